@@ -1,0 +1,1 @@
+//! A process with its suite and relations.

@@ -1,0 +1,1 @@
+//! BPELUnit suites.

@@ -1,0 +1,1 @@
+//! Tests through the library's public interface and through the binary.
