@@ -1,1 +1,17 @@
-//! The WS-BPEL language.
+//! The WS-BPEL language. There is no separate syntax tree: these functions navigate the tags of
+//! the user's document, so they work unchanged on a mutant.
+
+mod scoping;
+mod spec;
+mod syntax;
+
+pub use scoping::{
+    Declaration, compensation_target, correlation_set, enclosed_scopes, is_scope, link,
+    message_exchange, partner_link, variable, visible_variables,
+};
+pub use spec::Spec;
+pub use syntax::{
+    activities, declarations, exits_on_standard_fault, holds_expression, is_activity, is_bpel,
+    is_condition, is_handler, is_start, is_statement, is_yes, statement_of,
+    suppresses_join_failure, walk,
+};
