@@ -1,0 +1,1 @@
+//! Cases that state what XML Schema allows.
