@@ -1,1 +1,259 @@
-//! Finding the files that a project refers to.
+//! Finds the files that imports and stylesheet calls name. The network is never used.
+
+use std::cmp::Reverse;
+use std::path::{Component, Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
+
+use percent_encoding::percent_decode_str;
+use walkdir::WalkDir;
+
+use crate::xml::Document;
+
+/// How many entries of a folder, and how many levels of it, a search by name looks at.
+pub const MAX_SEARCHED_FILES: usize = 20_000;
+const MAX_SEARCHED_DEPTH: usize = 8;
+
+/// Editors keep a process up to this many folders below the top of its project.
+const MAX_NESTING: usize = 3;
+const MAX_CATALOG_CHAIN: usize = 3;
+const CATALOGS: [&str; 5] = [
+    "catalog.xml",
+    "jax-ws-catalog.xml",
+    "wsdlCatalog.xml",
+    "META-INF/catalog.xml",
+    "META-INF/wsdlCatalog.xml",
+];
+const SKIPPED_FOLDERS: [&str; 3] = ["bpelmorph-out", "target", "node_modules"];
+
+/// A project's files: those in its folder, and in the folders that its imports lead to.
+/// Clones are views of the same project.
+#[derive(Clone, Debug)]
+pub struct Files(Arc<Mutex<Vec<Folder>>>);
+
+#[derive(Debug)]
+struct Folder {
+    path: PathBuf,
+    real: PathBuf,
+    listing: OnceLock<Vec<PathBuf>>,
+}
+
+impl Files {
+    pub fn new(project_root: impl AsRef<Path>) -> Self {
+        let files = Self(Arc::default());
+        files.widen(project_root.as_ref());
+        files
+    }
+
+    /// The file that `location` means in the file `from`. Its folder joins the project.
+    pub fn find(&self, location: &str, from: &Path) -> Option<PathBuf> {
+        let found = self.locate(location, from)?;
+        self.widen(folder_of(&found));
+        Some(found)
+    }
+
+    /// Like [`find`](Self::find), for readers that must stay within the project.
+    pub fn find_inside(&self, location: &str, from: &Path) -> Option<PathBuf> {
+        self.locate(location, from).filter(|found| self.holds(found))
+    }
+
+    /// The project's files with this extension, those nearest to `from` first.
+    pub fn with_extension(&self, extension: &str, from: &Path) -> Vec<PathBuf> {
+        self.nearest(from, |path| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension)))
+    }
+
+    fn folders(&self) -> MutexGuard<'_, Vec<Folder>> {
+        self.0.lock().expect("listing folders does not panic")
+    }
+
+    fn holds(&self, path: &Path) -> bool {
+        let real = real(path);
+        self.folders().iter().any(|folder| real.starts_with(&folder.real))
+    }
+
+    fn widen(&self, folder: &Path) {
+        if !self.holds(folder) {
+            let (path, real) = (folder.to_owned(), real(folder));
+            self.folders().push(Folder { path, real, listing: OnceLock::new() });
+        }
+    }
+
+    fn locate(&self, location: &str, from: &Path) -> Option<PathBuf> {
+        let (location, base) = (location.trim(), folder_of(from));
+        let mut tops = (0..=MAX_NESTING).map(|levels| join(base, &"../".repeat(levels)));
+        let catalogs = tops.clone().flat_map(|top| CATALOGS.map(|name| top.join(name)));
+        let in_workspace = || {
+            let path = location.strip_prefix("project:")?.trim_start_matches('/');
+            let within = path.split_once('/').map_or(path, |(_project, rest)| rest);
+            tops.find_map(|top| follow(&top, path).or_else(|| follow(&top, within)))
+        };
+        follow(base, location.strip_prefix("file:").unwrap_or(location))
+            .or_else(|| { catalogs }.find_map(|catalog| in_catalog(&catalog, location, 0)))
+            .or_else(in_workspace)
+            .or_else(|| self.by_name(location, from))
+    }
+
+    /// Of the files named as the location ends, the one whose path shares most of that ending.
+    fn by_name(&self, location: &str, from: &Path) -> Option<PathBuf> {
+        let location = plain(location).to_lowercase();
+        let location = match location.rsplit_once('?') {
+            Some((service, "wsdl")) => format!("{}.wsdl", service.trim_end_matches(".wsdl")),
+            _ => location,
+        };
+        let shared = |path: &Path| {
+            let steps = path.iter().rev().map(|step| step.to_string_lossy().to_lowercase());
+            steps.zip(location.rsplit(['/', ':', '=', '#'])).take_while(|(a, b)| a == b).count()
+        };
+        let importer = real(from);
+        let found = self.nearest(from, |path| shared(path) > 0 && real(path) != importer);
+        found.into_iter().min_by_key(|path| Reverse(shared(path)))
+    }
+
+    fn nearest(&self, from: &Path, wanted: impl Fn(&Path) -> bool) -> Vec<PathBuf> {
+        let (folders, base) = (self.folders(), real(folder_of(from)));
+        let listed = folders.iter().flat_map(|folder| folder.listing.get_or_init(|| list(&folder.path)));
+        let mut found: Vec<_> = listed.filter(|path| wanted(path)).cloned().collect();
+        found.sort_by_cached_key(|path| {
+            pathdiff::diff_paths(real(path), &base).map(|way| way.components().count())
+        });
+        found
+    }
+}
+
+fn folder_of(file: &Path) -> &Path {
+    file.parent().unwrap_or(file)
+}
+
+/// The one path of a file or folder, however it was reached.
+pub fn real(path: &Path) -> PathBuf {
+    Path::new(".").join(path).canonicalize().unwrap_or_else(|_| path.to_owned())
+}
+
+fn list(folder: &Path) -> Vec<PathBuf> {
+    let start = Path::new(".").join(folder);
+    let walk = WalkDir::new(&start).min_depth(1).max_depth(MAX_SEARCHED_DEPTH).sort_by(|a, b| {
+        (a.file_type().is_dir(), a.file_name()).cmp(&(b.file_type().is_dir(), b.file_name()))
+    });
+    let entries = walk.into_iter().filter_entry(|entry| {
+        let name = entry.file_name().to_string_lossy();
+        !name.starts_with('.') && !SKIPPED_FOLDERS.contains(&&*name)
+    });
+    let files = entries.take(MAX_SEARCHED_FILES).flatten().filter(|entry| entry.file_type().is_file());
+    files.filter_map(|entry| Some(folder.join(entry.path().strip_prefix(&start).ok()?))).collect()
+}
+
+/// A location without percent escapes and backslashes.
+fn plain(location: &str) -> String {
+    percent_decode_str(location).decode_utf8_lossy().replace('\\', "/")
+}
+
+/// Joins a relative path to a folder, leaving no `..` that can be worked out.
+fn join(folder: &Path, relative: &str) -> PathBuf {
+    let mut path = folder.to_owned();
+    for step in Path::new(relative).components() {
+        match step {
+            Component::CurDir => {}
+            Component::ParentDir if path.file_name().is_some() && !path.is_symlink() => {
+                path.pop();
+            }
+            _ => path.push(step),
+        }
+    }
+    path
+}
+
+/// The file at a path from a folder, in whatever letter case it was saved.
+fn follow(folder: &Path, location: &str) -> Option<PathBuf> {
+    let mut path = PathBuf::new();
+    for step in &join(folder, &plain(location)) {
+        if path.join(step).exists() {
+            path.push(step);
+        } else {
+            let names = Path::new(".").join(&path).read_dir().ok()?.flatten();
+            let names = names.map(|entry| entry.file_name());
+            path.push(names.filter(|name| name.eq_ignore_ascii_case(step)).min()?);
+        }
+    }
+    path.is_file().then_some(path)
+}
+
+/// Looks a location up in an OASIS, NetBeans or ActiveBPEL catalog.
+fn in_catalog(catalog: &Path, location: &str, chained: usize) -> Option<PathBuf> {
+    let (document, base) = (Document::read(catalog).ok()?, folder_of(catalog));
+    document.root().subtree().find_map(|entry| {
+        let any = |names: &[&str]| names.iter().find_map(|name| entry.attribute(name));
+        if let Some(next) = entry.attribute("catalog").filter(|_| chained < MAX_CATALOG_CHAIN) {
+            return in_catalog(&follow(base, next)?, location, chained + 1);
+        }
+        let target = match any(&["systemIdStartString", "uriStartString"]) {
+            Some(start) => {
+                format!("{}/{}", entry.attribute("rewritePrefix")?, location.strip_prefix(start)?)
+            }
+            None if any(&["systemId", "publicId", "name", "location"])? == location => {
+                // NetBeans writes a file of the project next door as `nb-uri:project#path`.
+                any(&["uri", "classpath"])?.replace("nb-uri:", "../").replace('#', "/")
+            }
+            None => return None,
+        };
+        follow(base, &target).or_else(|| follow(&join(base, ".."), &target))
+    })
+}
+
+#[cfg(test)]
+pub(crate) mod tests {
+    use super::*;
+
+    /// A temporary folder with these `(path, text)` files.
+    pub fn project(files: &[(&str, &str)]) -> tempfile::TempDir {
+        let folder = tempfile::tempdir().unwrap();
+        for (path, text) in files {
+            let path = folder.path().join(path);
+            std::fs::create_dir_all(folder_of(&path)).unwrap();
+            std::fs::write(path, text).unwrap();
+        }
+        folder
+    }
+
+    #[test]
+    fn locations_lead_to_the_files_that_their_authors_meant() {
+        let catalog = r#"<catalog xmlns="urn:oasis:names:tc:entity:xmlns:xml:catalog">
+            <system systemId="urn:mapped" uri="nb-uri:other#src/b.xsd"/>
+            <rewriteURI uriStartString="urn:all/" rewritePrefix="lib"/>
+            <nextCatalog catalog="catalog.xml"/></catalog>"#;
+        let folder = project(&[
+            ("p/catalog.xml", catalog),
+            ("p/lib/c.xsd", ""),
+            ("p/wsdl/d.wsdl", ""),
+            ("p/src/My Types/a.xsd", ""),
+            ("p/src/v1/e.wsdl", ""),
+            ("p/src/v2/e.wsdl", ""),
+            ("p/src/target/built.xsd", ""),
+            ("other/src/b.xsd", ""),
+        ]);
+        let source = folder.path().join("p/src");
+        for (location, expected) in [
+            ("My%20Types/a.xsd", Some("p/src/My Types/a.xsd")),
+            (r".\my types\A.XSD", Some("p/src/My Types/a.xsd")),
+            ("urn:stylesheets:a.xsd", Some("p/src/My Types/a.xsd")),
+            ("../lib/c.xsd", Some("p/lib/c.xsd")),
+            ("urn:mapped", Some("other/src/b.xsd")),
+            ("urn:all/c.xsd", Some("p/lib/c.xsd")),
+            ("project:/Renamed/wsdl/d.wsdl", Some("p/wsdl/d.wsdl")),
+            ("http://example.invalid/v2/e.wsdl", Some("p/src/v2/e.wsdl")),
+            ("http://example.invalid/e?WSDL", Some("p/src/v1/e.wsdl")),
+            ("built.xsd", None),
+            ("", None),
+        ] {
+            let found = Files::new(&source).find(location, &source.join("p.bpel"));
+            assert_eq!(found, expected.map(|path| folder.path().join(path)), "{location}");
+        }
+    }
+
+    #[test]
+    fn only_imports_widen_the_project() {
+        let folder = project(&[("p/p.bpel", ""), ("lib/a.wsdl", ""), ("lib/b.xsl", "")]);
+        let (files, from) = (Files::new(folder.path().join("p")), folder.path().join("p/p.bpel"));
+        assert_eq!(files.find_inside("../lib/b.xsl", &from), None);
+        files.find("../lib/a.wsdl", &from).unwrap();
+        assert!(files.find_inside("../lib/b.xsl", &from).is_some());
+    }
+}

@@ -1,0 +1,176 @@
+//! Follows imports from file to file.
+
+use std::path::{Path, PathBuf};
+
+use foldhash::HashMap;
+
+use crate::diagnostic::{Diagnostic, Result};
+use crate::files::{Files, real};
+use crate::xml::{Document, Tag, TagId, ns};
+
+/// How many WSDL and XSD files one process or suite may import, directly or not.
+pub const MAX_DOCUMENTS: usize = 2000;
+
+/// Schemas that tools have built in, so that their users keep no copy.
+const BUILT_IN: [&str; 5] =
+    [ns::XML, ns::XSD, ns::WSDL, ns::SOAP_11, "http://schemas.xmlsoap.org/soap/encoding/"];
+
+/// A file that a process imports.
+#[derive(Clone, Debug)]
+pub struct Import {
+    /// The `import` tag in the process.
+    pub tag: TagId,
+    pub document: Document,
+}
+
+/// The `targetNamespace` of a `definitions` or `schema` tag; empty if it has none.
+pub fn target_namespace(root: Tag<'_>) -> &str {
+    root.attribute("targetNamespace").unwrap_or("")
+}
+
+/// The schemas in a WSDL or XSD file.
+pub(super) fn schemas(document: &Document) -> impl Iterator<Item = Tag<'_>> {
+    let tags = document.root().subtree_where(|tag| matches!(tag.local(), "definitions" | "types"));
+    tags.filter(|tag| tag.name().is(ns::XSD, "schema"))
+}
+
+#[derive(Default)]
+pub(super) struct Loaded {
+    pub documents: Vec<Document>,
+    pub imports: Vec<Import>,
+    pub problems: Vec<Diagnostic>,
+    /// Each `include` or `redefine` tag, as a document and a tag of it, and what it led to.
+    pub includes: Vec<(Document, TagId, Document)>,
+}
+
+pub(super) struct Loader<'a> {
+    files: &'a Files,
+    loaded: Loaded,
+    /// Every file that was opened; those that a search passed over are not `loaded`.
+    opened: HashMap<PathBuf, Result<Document>>,
+    /// How many documents have had their own imports followed.
+    followed: usize,
+    /// Imports whose location is missing or leads nowhere, so that only their namespace is left.
+    unlocated: Vec<(Document, TagId)>,
+}
+
+impl<'a> Loader<'a> {
+    pub fn new(files: &'a Files) -> Self {
+        let (loaded, opened) = Default::default();
+        Self { files, loaded, opened, followed: 0, unlocated: Vec::new() }
+    }
+
+    fn peek(&mut self, path: &Path) -> Result<Document> {
+        self.opened.entry(real(path)).or_insert_with(|| Document::read(path)).clone()
+    }
+
+    pub fn open(&mut self, path: &Path) -> Result<Document> {
+        let document = self.peek(path)?;
+        let root = document.root();
+        if !root.name().is(ns::WSDL, "definitions") && !root.name().is(ns::XSD, "schema") {
+            let help = format!("its root must be {{{}}}definitions or {{{}}}schema", ns::WSDL, ns::XSD);
+            return Err(root.error("this file is neither WSDL 1.1 nor an XML schema").help(help));
+        }
+        let documents = &mut self.loaded.documents;
+        if !documents.iter().any(|known| known.root() == root) {
+            if documents.len() == MAX_DOCUMENTS {
+                return Err(Diagnostic::new(format!("imports exceed the limit of {MAX_DOCUMENTS} files")));
+            }
+            documents.push(document.clone());
+        }
+        Ok(document)
+    }
+
+    /// Follows an `import`, `include` or `redefine` tag of a process, a WSDL or a schema.
+    pub fn import(&mut self, tag: Tag) {
+        let from = &tag.document().file().path;
+        match location(tag).and_then(|(_, location)| self.files.find(location, from)) {
+            Some(path) => self.accept(tag, &path),
+            None => self.unlocated.push((tag.document().clone(), tag.id())),
+        }
+    }
+
+    fn accept(&mut self, tag: Tag, path: &Path) {
+        match self.open(path) {
+            Ok(document) if is_of_process(tag) => {
+                self.loaded.imports.push(Import { tag: tag.id(), document });
+            }
+            Ok(document) if tag.local() != "import" => {
+                self.loaded.includes.push((tag.document().clone(), tag.id(), document));
+            }
+            Ok(_) => {}
+            Err(problem) => self.loaded.problems.push(problem.at(tag.place())),
+        }
+    }
+
+    pub fn finish(mut self) -> Loaded {
+        loop {
+            if let Some(document) = self.loaded.documents.get(self.followed).cloned() {
+                self.followed += 1;
+                let holders = schemas(&document).filter(|schema| *schema != document.root());
+                let tags = std::iter::once(document.root()).chain(holders).flat_map(Tag::children);
+                let imports = tags.filter(|tag| matches!(tag.local(), "import" | "include" | "redefine"));
+                imports.for_each(|tag| self.import(tag));
+            } else if self.unlocated.is_empty() {
+                return self.loaded;
+            } else {
+                let (document, id) = self.unlocated.remove(0);
+                self.import_by_namespace(document.tag(id));
+            }
+        }
+    }
+
+    fn import_by_namespace(&mut self, tag: Tag) {
+        let namespace = tag.attribute("namespace").unwrap_or("");
+        if BUILT_IN.contains(&namespace) {
+            return;
+        }
+        let Some((attribute, location)) = location(tag) else {
+            // With no location an import only says that the namespace is used.
+            if let Some(path) = self.search(tag, namespace) {
+                self.accept(tag, &path);
+            }
+            return;
+        };
+        // A URL need not end in a file name, but a path that leads nowhere is a mistake.
+        match location.contains("://").then(|| self.search(tag, namespace)).flatten() {
+            Some(path) => self.accept(tag, &path),
+            None => self.loaded.problems.push(
+                tag.place_of(attribute).error(format!("cannot find the imported file `{location}`")).help(
+                    "correct the location, or put a file of that name in the project: nothing is downloaded",
+                ),
+            ),
+        }
+    }
+
+    /// The file that defines a namespace: one that is loaded, or else the nearest in the project.
+    fn search(&mut self, tag: Tag, namespace: &str) -> Option<PathBuf> {
+        let wants_schema = tag.name().namespace() == ns::XSD || tag.attribute("importType") == Some(ns::XSD);
+        let defines = |document: &Document| match wants_schema {
+            true => schemas(document).any(|schema| target_namespace(schema) == namespace),
+            false => {
+                let root = document.root();
+                root.local() == "definitions" && target_namespace(root) == namespace && root != tag.document().root()
+            }
+        };
+        if namespace.is_empty() {
+            return None;
+        }
+        if let Some(document) = self.loaded.documents.iter().find(|document| defines(document)) {
+            return Some(document.file().path.clone());
+        }
+        let extension = if wants_schema { "xsd" } else { "wsdl" };
+        let candidates = self.files.with_extension(extension, &tag.document().file().path);
+        candidates.into_iter().take(MAX_DOCUMENTS).find(|path| self.peek(path).is_ok_and(|found| defines(&found)))
+    }
+}
+
+fn is_of_process(tag: Tag) -> bool {
+    tag.document().root().local() == "process"
+}
+
+/// The attribute that holds an import's location, and its value.
+fn location(tag: Tag<'_>) -> Option<(&'static str, &str)> {
+    let given = |attribute| Some((attribute, tag.attribute(attribute).filter(|value| !value.trim().is_empty())?));
+    given("location").or_else(|| given("schemaLocation"))
+}
