@@ -58,7 +58,9 @@ impl Files {
 
     /// The project's files with this extension, those nearest to `from` first.
     pub fn with_extension(&self, extension: &str, from: &Path) -> Vec<PathBuf> {
-        self.nearest(from, |path| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension)))
+        self.nearest(from, |path| {
+            path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
+        })
     }
 
     fn folders(&self) -> MutexGuard<'_, Vec<Folder>> {
@@ -110,7 +112,8 @@ impl Files {
 
     fn nearest(&self, from: &Path, wanted: impl Fn(&Path) -> bool) -> Vec<PathBuf> {
         let (folders, base) = (self.folders(), real(folder_of(from)));
-        let listed = folders.iter().flat_map(|folder| folder.listing.get_or_init(|| list(&folder.path)));
+        let listed =
+            folders.iter().flat_map(|folder| folder.listing.get_or_init(|| list(&folder.path)));
         let mut found: Vec<_> = listed.filter(|path| wanted(path)).cloned().collect();
         found.sort_by_cached_key(|path| {
             pathdiff::diff_paths(real(path), &base).map(|way| way.components().count())
@@ -137,7 +140,8 @@ fn list(folder: &Path) -> Vec<PathBuf> {
         let name = entry.file_name().to_string_lossy();
         !name.starts_with('.') && !SKIPPED_FOLDERS.contains(&&*name)
     });
-    let files = entries.take(MAX_SEARCHED_FILES).flatten().filter(|entry| entry.file_type().is_file());
+    let files =
+        entries.take(MAX_SEARCHED_FILES).flatten().filter(|entry| entry.file_type().is_file());
     files.filter_map(|entry| Some(folder.join(entry.path().strip_prefix(&start).ok()?))).collect()
 }
 

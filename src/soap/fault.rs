@@ -43,7 +43,9 @@ impl Fault {
     /// What a client sees of a process's fault, whose data is a message or an element.
     pub fn of_process(name: Name, data: Option<&Element>) -> Self {
         let detail = match data {
-            Some(message) if message.name() == literal_name() => literal(message.elements().cloned()),
+            Some(message) if message.name() == literal_name() => {
+                literal(message.elements().cloned())
+            }
             element => literal(element.cloned()),
         };
         Self { code: name, reason: name.local().into(), detail }
@@ -60,14 +62,16 @@ impl Fault {
             let found = first.map(Element::name);
             let is_exact = parts().any(|part| Some(part) == found);
             let is_alike = |name: Name| found.is_some_and(|found| found.local() == name.local());
-            let is_named = is_alike(fault.name) && fault.message.parts.iter().all(|part| part.is_typed());
+            let is_named =
+                is_alike(fault.name) && fault.message.parts.iter().all(|part| part.is_typed());
             (is_exact, parts().any(is_alike) || is_named, self.code == fault.name)
         };
         let likeliest = operation.faults.iter().rev().max_by_key(|fault| evidence(fault));
         match (likeliest.filter(|fault| evidence(fault) != (false, false, false)), first) {
             (Some(fault), None) if !fault.message.parts.is_empty() => (fault.name, FaultData::None),
             (Some(DeclaredFault { name, message }), _) => {
-                let data = to_message(self.detail.clone(), &Headers::default(), message, Style::Document);
+                let data =
+                    to_message(self.detail.clone(), &Headers::default(), message, Style::Document);
                 (*name, FaultData::Message(data, message))
             }
             (None, Some(element)) => (element.name(), FaultData::Element(element.clone())),

@@ -11,19 +11,25 @@ fn is_both(tree: &Element, message: &Message, style: Style) -> bool {
         child.as_element().is_some_and(|child| child.name() == part.element_name())
             && (style == Style::Document || part.is_typed())
     };
-    tree.children().len() == message.parts.len() && tree.children().iter().zip(&message.parts).all(is_plain)
+    tree.children().len() == message.parts.len()
+        && tree.children().iter().zip(&message.parts).all(is_plain)
 }
 
 /// The message that a literal and its headers carry. Parts may come in any order and in the wrong
 /// namespace; those that are missing are uninitialised.
 #[inline]
 pub fn to_message(literal: Element, headers: &Headers, message: &Message, style: Style) -> Element {
-    if is_both(&literal, message, style) { literal } else { gather(&literal, headers, message, style) }
+    if is_both(&literal, message, style) {
+        literal
+    } else {
+        gather(&literal, headers, message, style)
+    }
 }
 
 /// Whether each element of a literal is a part of the message, and there is one if it has parts.
 pub fn fits(literal: &Element, message: &Message, style: Style) -> bool {
-    let is_part = |element| message.parts.iter().any(|part| as_part(element, part, style).is_some());
+    let is_part =
+        |element| message.parts.iter().any(|part| as_part(element, part, style).is_some());
     literal.elements().all(is_part) && (literal.depth() > 1 || message.parts.is_empty())
 }
 
@@ -31,10 +37,12 @@ fn gather(body: &Element, headers: &Headers, message: &Message, style: Style) ->
     let mut offered: Vec<_> = body.elements().chain(headers.iter()).map(Some).collect();
     let mut parts = vec![None; message.parts.len()];
     let mut claim = |among: usize, accept: &dyn Fn(&Element, &Part) -> Option<Element>| {
-        for (slot, part) in parts.iter_mut().zip(&message.parts).filter(|(slot, _)| slot.is_none()) {
-            *slot = offered.iter_mut().take(among).find_map(|element| {
-                accept((*element)?, part).inspect(|_| *element = None)
-            });
+        for (slot, part) in parts.iter_mut().zip(&message.parts).filter(|(slot, _)| slot.is_none())
+        {
+            *slot = offered
+                .iter_mut()
+                .take(among)
+                .find_map(|element| accept((*element)?, part).inspect(|_| *element = None));
         }
     };
     claim(usize::MAX, &|element, part| {
@@ -69,7 +77,8 @@ pub fn to_envelope(data: Element, message: &Message, layout: &Layout) -> Envelop
     if layout.header_parts.is_empty() {
         return to_literal(data, message, layout.style()).into();
     }
-    let headers = layout.header_parts.iter().filter_map(|&index| data.children().get(index)?.as_element());
+    let headers =
+        layout.header_parts.iter().filter_map(|&index| data.children().get(index)?.as_element());
     let payload = Payload::Data(body(&data, message, layout.style(), &layout.header_parts));
     Envelope { headers: headers.cloned().collect(), payload }
 }

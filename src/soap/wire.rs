@@ -34,12 +34,15 @@ pub fn read(bytes: &[u8]) -> Result<(Envelope, Version)> {
     let document = Document::decode(Path::new("the message"), bytes)?;
     let root = document.root();
     let versions = [Version::Soap11, Version::Soap12];
-    let version = versions.into_iter().find(|&version| root.name().is(namespace(version), "Envelope"));
-    let version = version.ok_or_else(|| Diagnostic::new(format!("{} is not a SOAP envelope", root.name())))?;
+    let version =
+        versions.into_iter().find(|&version| root.name().is(namespace(version), "Envelope"));
+    let version = version
+        .ok_or_else(|| Diagnostic::new(format!("{} is not a SOAP envelope", root.name())))?;
     if document.file().text[..root.span().start].contains("<!DOCTYPE") {
         return Err(Diagnostic::new("SOAP forbids a document type declaration"));
     }
-    let body = root.child("Body").ok_or_else(|| Diagnostic::new("the SOAP envelope has no Body"))?;
+    let body =
+        root.child("Body").ok_or_else(|| Diagnostic::new("the SOAP envelope has no Body"))?;
     let payload = match body.child("Fault") {
         Some(fault) => Payload::Fault(read_fault(fault).into()),
         None => Payload::Data(literal(body.tags().map(Tag::to_element))),
@@ -57,7 +60,8 @@ fn read_fault(fault: Tag) -> Fault {
     fn field<'a>(tag: Tag<'a>, local: &str) -> Option<Tag<'a>> {
         tag.tags().find(|child| child.local().eq_ignore_ascii_case(local))
     }
-    let innermost = std::iter::successors(field(fault, "Code"), |code| field(*code, "Subcode")).last();
+    let innermost =
+        std::iter::successors(field(fault, "Code"), |code| field(*code, "Subcode")).last();
     let code = field(fault, "faultcode").or_else(|| field(innermost?, "Value"));
     let code = code.and_then(|code| code.expand(&code.text()).ok()).map(|code| {
         let renamed = CODES.iter().find(|(_, new)| code.is(ns::SOAP_12, new));
@@ -67,7 +71,9 @@ fn read_fault(fault: Tag) -> Fault {
     Fault {
         code: code.unwrap_or_else(|| Name::new(ns::SOAP_11, "Server")),
         reason: reason.map_or(Text::EMPTY, |reason| (*reason.text()).into()),
-        detail: literal(field(fault, "detail").into_iter().flat_map(Tag::tags).map(Tag::to_element)),
+        detail: literal(
+            field(fault, "detail").into_iter().flat_map(Tag::tags).map(Tag::to_element),
+        ),
     }
 }
 
@@ -75,17 +81,22 @@ fn read_fault(fault: Tag) -> Fault {
 pub fn write(envelope: &Envelope, version: Version, wrapper: Option<Name>) -> String {
     let content = match (&envelope.payload, wrapper) {
         (Payload::Fault(fault), _) => vec![fault_element(fault, version)],
-        (Payload::Data(data), Some(wrapper)) => vec![prefixed("rpc", wrapper, data.elements().cloned())],
+        (Payload::Data(data), Some(wrapper)) => {
+            vec![prefixed("rpc", wrapper, data.elements().cloned())]
+        }
         (Payload::Data(data), None) => data.elements().cloned().collect(),
     };
-    let headers = (!envelope.headers.is_empty()).then(|| soap(version, "Header", envelope.headers.iter().cloned()));
-    let root = soap(version, "Envelope", headers.into_iter().chain([soap(version, "Body", content)]));
+    let headers = (!envelope.headers.is_empty())
+        .then(|| soap(version, "Header", envelope.headers.iter().cloned()));
+    let root =
+        soap(version, "Envelope", headers.into_iter().chain([soap(version, "Body", content)]));
     format!(r#"<?xml version="1.0" encoding="UTF-8"?>{root}"#)
 }
 
 fn prefixed(prefix: &str, name: Name, children: impl IntoIterator<Item = Element>) -> Element {
     let binding = Some((prefix, name.namespace())).filter(|(_, namespace)| !namespace.is_empty());
-    Element::new(name, children.into_iter().map(Node::Element)).with_namespaces(Namespaces::new(binding))
+    Element::new(name, children.into_iter().map(Node::Element))
+        .with_namespaces(Namespaces::new(binding))
 }
 
 fn soap(version: Version, local: &str, children: impl IntoIterator<Item = Element>) -> Element {
@@ -96,7 +107,11 @@ fn soap(version: Version, local: &str, children: impl IntoIterator<Item = Elemen
 fn qname(name: Name, value: Name) -> Element {
     let prefix = match value.namespace() {
         "" => return Element::leaf(name, value.local()),
-        ns::SOAP_11 | ns::SOAP_12 if name.namespace().is_empty() || name.namespace() == value.namespace() => "soapenv",
+        ns::SOAP_11 | ns::SOAP_12
+            if name.namespace().is_empty() || name.namespace() == value.namespace() =>
+        {
+            "soapenv"
+        }
         _ => "code",
     };
     let binding = Namespaces::new([(prefix, value.namespace())]);
@@ -114,9 +129,13 @@ pub(super) fn fault_element(fault: &Fault, version: Version) -> Element {
     let name = |local| Name::new(ns::SOAP_12, local);
     let standard = CODES.iter().find(|(old, _)| code.is(ns::SOAP_11, old));
     let value = qname(name("Value"), name(standard.map_or("Receiver", |(_, new)| new)));
-    let subcode = standard.is_none().then(|| soap(version, "Subcode", [qname(name("Value"), code)]));
+    let subcode =
+        standard.is_none().then(|| soap(version, "Subcode", [qname(name("Value"), code)]));
     let mut text = Element::leaf(name("Text"), reason);
     text.set_attribute(Name::new(ns::XML, "lang"), "en".into());
-    let fields = [soap(version, "Code", [value].into_iter().chain(subcode)), soap(version, "Reason", [text])];
+    let fields = [
+        soap(version, "Code", [value].into_iter().chain(subcode)),
+        soap(version, "Reason", [text]),
+    ];
     soap(version, "Fault", fields.into_iter().chain(detail(name("Detail"))))
 }

@@ -29,7 +29,7 @@ pub fn target_namespace(root: Tag<'_>) -> &str {
 }
 
 /// The schemas in a WSDL or XSD file.
-pub(super) fn schemas(document: &Document) -> impl Iterator<Item = Tag<'_>> {
+fn schemas(document: &Document) -> impl Iterator<Item = Tag<'_>> {
     let tags = document.root().subtree_where(|tag| matches!(tag.local(), "definitions" | "types"));
     tags.filter(|tag| tag.name().is(ns::XSD, "schema"))
 }
@@ -41,6 +41,40 @@ pub(super) struct Loaded {
     pub problems: Vec<Diagnostic>,
     /// Each `include` or `redefine` tag, as a document and a tag of it, and what it led to.
     pub includes: Vec<(Document, TagId, Document)>,
+}
+
+impl Loaded {
+    /// Every schema, with the namespace of its definitions. One that has none of its own appears
+    /// once for each namespace that includes it.
+    pub fn schemas(&self) -> Vec<(Tag<'_>, &str)> {
+        let chameleons = self
+            .includes
+            .iter()
+            .map(|(document, id, included)| (document.tag(*id).parent(), included.root()));
+        let chameleons: Vec<_> =
+            chameleons.filter(|(_, included)| target_namespace(*included).is_empty()).collect();
+        let all = self.documents.iter().flat_map(schemas);
+        let own = all.filter(|schema| chameleons.iter().all(|(_, included)| included != schema));
+        let mut found: Vec<_> = own.map(|schema| (schema, target_namespace(schema))).collect();
+        let mut next = 0;
+        while let Some(&(schema, namespace)) = found.get(next) {
+            for &(_, included) in
+                chameleons.iter().filter(|(includer, _)| *includer == Some(schema))
+            {
+                if !found.contains(&(included, namespace)) {
+                    found.push((included, namespace));
+                }
+            }
+            next += 1;
+        }
+        // Schemas that only include one another stay in no namespace.
+        for (_, included) in chameleons {
+            if found.iter().all(|(schema, _)| *schema != included) {
+                found.push((included, ""));
+            }
+        }
+        found
+    }
 }
 
 pub(super) struct Loader<'a> {
@@ -68,13 +102,16 @@ impl<'a> Loader<'a> {
         let document = self.peek(path)?;
         let root = document.root();
         if !root.name().is(ns::WSDL, "definitions") && !root.name().is(ns::XSD, "schema") {
-            let help = format!("its root must be {{{}}}definitions or {{{}}}schema", ns::WSDL, ns::XSD);
+            let help =
+                format!("its root must be {{{}}}definitions or {{{}}}schema", ns::WSDL, ns::XSD);
             return Err(root.error("this file is neither WSDL 1.1 nor an XML schema").help(help));
         }
         let documents = &mut self.loaded.documents;
         if !documents.iter().any(|known| known.root() == root) {
             if documents.len() == MAX_DOCUMENTS {
-                return Err(Diagnostic::new(format!("imports exceed the limit of {MAX_DOCUMENTS} files")));
+                return Err(Diagnostic::new(format!(
+                    "imports exceed the limit of {MAX_DOCUMENTS} files"
+                )));
             }
             documents.push(document.clone());
         }
@@ -109,7 +146,8 @@ impl<'a> Loader<'a> {
                 self.followed += 1;
                 let holders = schemas(&document).filter(|schema| *schema != document.root());
                 let tags = std::iter::once(document.root()).chain(holders).flat_map(Tag::children);
-                let imports = tags.filter(|tag| matches!(tag.local(), "import" | "include" | "redefine"));
+                let imports =
+                    tags.filter(|tag| matches!(tag.local(), "import" | "include" | "redefine"));
                 imports.for_each(|tag| self.import(tag));
             } else if self.unlocated.is_empty() {
                 return self.loaded;
@@ -145,12 +183,15 @@ impl<'a> Loader<'a> {
 
     /// The file that defines a namespace: one that is loaded, or else the nearest in the project.
     fn search(&mut self, tag: Tag, namespace: &str) -> Option<PathBuf> {
-        let wants_schema = tag.name().namespace() == ns::XSD || tag.attribute("importType") == Some(ns::XSD);
+        let wants_schema =
+            tag.name().namespace() == ns::XSD || tag.attribute("importType") == Some(ns::XSD);
         let defines = |document: &Document| match wants_schema {
             true => schemas(document).any(|schema| target_namespace(schema) == namespace),
             false => {
                 let root = document.root();
-                root.local() == "definitions" && target_namespace(root) == namespace && root != tag.document().root()
+                root.local() == "definitions"
+                    && target_namespace(root) == namespace
+                    && root != tag.document().root()
             }
         };
         if namespace.is_empty() {
@@ -161,7 +202,10 @@ impl<'a> Loader<'a> {
         }
         let extension = if wants_schema { "xsd" } else { "wsdl" };
         let candidates = self.files.with_extension(extension, &tag.document().file().path);
-        candidates.into_iter().take(MAX_DOCUMENTS).find(|path| self.peek(path).is_ok_and(|found| defines(&found)))
+        candidates
+            .into_iter()
+            .take(MAX_DOCUMENTS)
+            .find(|path| self.peek(path).is_ok_and(|found| defines(&found)))
     }
 }
 
@@ -171,6 +215,8 @@ fn is_of_process(tag: Tag) -> bool {
 
 /// The attribute that holds an import's location, and its value.
 fn location(tag: Tag<'_>) -> Option<(&'static str, &str)> {
-    let given = |attribute| Some((attribute, tag.attribute(attribute).filter(|value| !value.trim().is_empty())?));
+    let given = |attribute| {
+        Some((attribute, tag.attribute(attribute).filter(|value| !value.trim().is_empty())?))
+    };
     given("location").or_else(|| given("schemaLocation"))
 }

@@ -67,7 +67,8 @@ impl Contracts {
     /// The ports that offer a port type, the best first: SOAP 1.1, then SOAP 1.2, then others.
     pub fn ports(&self, port_type: Name) -> Vec<&Port> {
         let ports = self.services.values().flat_map(|service| &service.ports);
-        let mut ports: Vec<_> = ports.filter(|port| port.binding.port_type.name == port_type).collect();
+        let mut ports: Vec<_> =
+            ports.filter(|port| port.binding.port_type.name == port_type).collect();
         ports.sort_by_key(|port| port.binding.preference());
         ports
     }
@@ -93,7 +94,8 @@ impl Contracts {
 }
 
 fn definitions<'a>(documents: &'a [Document], local: &str) -> impl Iterator<Item = Tag<'a>> {
-    let roots = documents.iter().map(Document::root).filter(|root| root.name().is(ns::WSDL, "definitions"));
+    let roots =
+        documents.iter().map(Document::root).filter(|root| root.name().is(ns::WSDL, "definitions"));
     let is_core = matches!(local, "message" | "portType" | "binding" | "service");
     let tags = roots.flat_map(Tag::tags).filter(move |tag| tag.local() == local);
     tags.filter(move |tag| (tag.name().namespace() == ns::WSDL) == is_core)

@@ -3,16 +3,25 @@
 use std::sync::Arc;
 
 use crate::diagnostic::Place;
+use crate::schema::{Declared, Schema, TypeId};
 use crate::xml::{Document, Name, Tag, TagId};
 
 #[derive(Debug)]
 pub struct Message {
     pub name: Name,
     pub parts: Vec<Part>,
+    /// The type of its data as a whole, whose children are the parts.
+    pub ty: TypeId,
+    pub(super) rpc_ty: TypeId,
     pub place: Place,
 }
 
 impl Message {
+    /// The type of its literal.
+    pub fn literal_type(&self, style: Style) -> TypeId {
+        if style == Style::Rpc { self.rpc_ty } else { self.ty }
+    }
+
     /// A part's position, which is also its position among the children of a message's data.
     pub fn part_index(&self, name: &str) -> Option<usize> {
         self.parts.iter().position(|part| part.name.local() == name)
@@ -28,6 +37,8 @@ pub struct Part {
     /// In no namespace.
     pub name: Name,
     pub content: Content,
+    /// [`Declared::ANY`] if the schemas lack what `content` names.
+    pub declared: Declared,
 }
 
 impl Part {
@@ -51,6 +62,15 @@ impl Part {
 pub enum Content {
     Element(Name),
     Type(Name),
+}
+
+impl Content {
+    pub fn declared(self, schema: &Schema) -> Option<Declared> {
+        match self {
+            Self::Element(name) => schema.element(name).map(Declared::Element),
+            Self::Type(name) => schema.named_type(name).map(Declared::Type),
+        }
+    }
 }
 
 #[derive(Debug)]
