@@ -1,1 +1,4 @@
 //! Tests through the library's public interface and through the binary.
+
+pub mod support;
+mod xpath;
