@@ -1,10 +1,15 @@
 //! The WS-BPEL language. There is no separate syntax tree: these functions navigate the tags of
 //! the user's document, so they work unchanged on a mutant.
 
+mod dialect;
+mod process;
+mod refusal;
 mod scoping;
 mod spec;
 mod syntax;
 
+pub use dialect::{Dialect, Evidence, ORACLE_EXTENSION};
+pub use process::{Process, VariableType, expression, split_variable};
 pub use scoping::{
     Declaration, compensation_target, correlation_set, enclosed_scopes, is_scope, link,
     message_exchange, partner_link, variable, visible_variables,
@@ -12,6 +17,6 @@ pub use scoping::{
 pub use spec::Spec;
 pub use syntax::{
     activities, declarations, exits_on_standard_fault, holds_expression, is_activity, is_bpel,
-    is_condition, is_handler, is_start, is_statement, is_yes, statement_of,
-    suppresses_join_failure, walk,
+    is_condition, is_handler, is_inbound, is_messaging, is_start, is_statement, is_yes,
+    statement_of, suppresses_join_failure, walk,
 };

@@ -49,6 +49,16 @@ pub fn is_handler(tag: Tag) -> bool {
     matches!(tag.local(), "catch" | "catchAll" | "compensationHandler" | "terminationHandler")
 }
 
+/// Whether it takes in a request.
+pub fn is_inbound(tag: Tag) -> bool {
+    matches!(tag.local(), "receive" | "onMessage" | "onEvent")
+}
+
+/// Whether it names a partner link and an operation.
+pub fn is_messaging(tag: Tag) -> bool {
+    is_inbound(tag) || matches!(tag.local(), "reply" | "invoke")
+}
+
 /// The nearest statement, which may be the tag itself.
 pub fn statement_of(tag: Tag) -> Option<Tag> {
     tag.lineage().find(|outer| is_statement(*outer))
