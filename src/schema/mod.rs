@@ -22,7 +22,7 @@ pub use compare::Difference;
 pub use model::*;
 pub use pattern::Pattern;
 pub use simple::{Bound, Facets, Simple, Variety, WhiteSpace};
-pub use validate::Invalid;
+pub use validate::{Invalid, step};
 pub use value::{Decimal, Primitive, Value};
 
 use crate::diagnostic::Diagnostic;
@@ -96,6 +96,11 @@ impl Schema {
         all
     }
 
+    /// Every type, named or not, in the order of [`TypeId::index`].
+    pub fn types(&self) -> impl Iterator<Item = TypeId> + use<> {
+        (0..self.types.len() as u32).map(TypeId)
+    }
+
     /// A global or built-in type.
     pub fn named_type(&self, name: Name) -> Option<TypeId> {
         self.named_types.get(&name).copied()
@@ -132,7 +137,7 @@ impl Schema {
 
     /// The named types that can stand in for this one through `xsi:type`.
     pub fn concrete_subtypes(&self, ancestor: TypeId) -> impl Iterator<Item = TypeId> {
-        (0..self.types.len() as u32).map(TypeId).filter(move |&ty| {
+        self.types().filter(move |&ty| {
             self[ty].name.is_some() && !self[ty].is_abstract && self.derives_from(ty, ancestor)
         })
     }
@@ -187,7 +192,7 @@ impl Index<TypeId> for Schema {
     type Output = Type;
 
     fn index(&self, id: TypeId) -> &Type {
-        &self.types[id.0 as usize]
+        &self.types[id.index()]
     }
 }
 

@@ -17,6 +17,10 @@ impl TypeId {
     pub const ANY: Self = Self(0);
     /// `xsd:anySimpleType`.
     pub const ANY_SIMPLE: Self = Self(1);
+
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

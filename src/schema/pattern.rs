@@ -45,15 +45,24 @@ impl Pattern {
         &self.source
     }
 
+    /// Whether it is well formed and small enough to compile.
+    pub fn is_usable(&self) -> bool {
+        self.regex(true).is_some()
+    }
+
     /// Whether the whole text matches. A pattern that cannot be compiled matches everything.
     pub fn matches(&self, text: &str) -> bool {
+        self.regex(text.is_ascii()).is_none_or(|regex| regex.is_match(text))
+    }
+
+    fn regex(&self, for_ascii: bool) -> Option<&Regex> {
         let (cell, limit) =
-            if text.is_ascii() { (&self.ascii, r"&&\x00-\x7F") } else { (&self.unicode, "") };
-        let regex = cell.get_or_init(|| {
+            if for_ascii { (&self.ascii, r"&&\x00-\x7F") } else { (&self.unicode, "") };
+        let compile = || {
             let body = self.translate(|class| format!("[{class}{limit}]"))?;
             Regex::new(&format!("^(?:{body})$")).ok()
-        });
-        regex.as_ref().is_none_or(|regex| regex.is_match(text))
+        };
+        cell.get_or_init(compile).as_ref()
     }
 
     /// The pattern in the `regex` crate's syntax, unanchored, with each class passed through `adapt`.

@@ -35,7 +35,7 @@ impl fmt::Display for Invalid {
 }
 
 /// The step of a path that leads to the element at this index among the parent's elements.
-pub(super) fn step(parent: &Element, index: usize) -> String {
+pub fn step(parent: &Element, index: usize) -> String {
     let Some(name) = parent.elements().nth(index).map(Element::name) else { return String::new() };
     let namesakes = |count| parent.elements().take(count).filter(|it| it.name() == name).count();
     match namesakes(usize::MAX) {
