@@ -67,7 +67,8 @@ impl Files {
         self.0.lock().expect("listing folders does not panic")
     }
 
-    fn holds(&self, path: &Path) -> bool {
+    /// Whether a file or folder is within the project.
+    pub fn holds(&self, path: &Path) -> bool {
         let real = real(path);
         self.folders().iter().any(|folder| real.starts_with(&folder.real))
     }

@@ -22,6 +22,7 @@ pub mod suite;
 pub mod table;
 pub mod values;
 pub mod velocity;
+pub mod vendor;
 pub mod wsdl;
 pub mod xml;
 pub mod xpath;
