@@ -5,15 +5,18 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use oxixml_infoset::{AtomicValue, ExpandedName, Item, NodeKind, NodeRef, ParseOptions, Sequence, Tree, XdmNode};
+use oxixml_infoset::{
+    AtomicValue, ExpandedName, Item, NodeKind, NodeRef, ParseOptions, Sequence, Tree, XdmNode,
+};
 use oxixml_xslt::{
-    CompiledStylesheet, OutputMethod, OutputProperties, Parameters, Resolver, StaticOptions, XSLT_NAMESPACE,
+    CompiledStylesheet, OutputMethod, OutputProperties, Parameters, Resolver, StaticOptions,
+    XSLT_NAMESPACE,
 };
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use crate::diagnostic::Result;
 use crate::files::{Files, real};
-use crate::xml::{Document, Element, Name, Node, Text, escape_attribute, ns};
+use crate::xml::{Document, Element, Name, Node, Tag, Text, escape_attribute, ns};
 use crate::xpath::{Error, Value};
 
 /// How deeply templates may call one another, and how many instructions one transformation may run.
@@ -44,16 +47,22 @@ impl Stylesheet {
     /// Compiles a stylesheet. It, and whatever it runs on, can read only the project's files.
     pub fn load(path: &Path, files: &Files) -> Result<Self> {
         let document = Document::read(path)?;
-        let options = StaticOptions::new().with_base_uri(uri(path)).with_resolver(Arc::new(Project(files.clone())));
-        let compile = || oxixml_xslt::Stylesheet::compile_str_with(&adapt(&document), options).map_err(explain);
-        let compiled = contained(compile)
-            .map_err(|cause| document.root().error(format!("this stylesheet cannot be compiled: {cause}")))?;
+        let options = StaticOptions::new()
+            .with_base_uri(uri(path))
+            .with_resolver(Arc::new(Project(files.clone())));
+        let compile = || {
+            oxixml_xslt::Stylesheet::compile_str_with(&adapt(&document), options).map_err(explain)
+        };
+        let compiled = contained(compile).map_err(|cause| {
+            document.root().error(format!("this stylesheet cannot be compiled: {cause}"))
+        })?;
         Ok(Self(Arc::new(compiled)))
     }
 
     /// The result's one element, or its text if it has no element or the output method is `text`.
     pub fn transform(&self, source: &Element, parameters: &[(Name, Value)]) -> Result<Node, Error> {
-        let arguments = parameters.iter().map(|(name, value)| (*name, Argument::of(value))).collect();
+        let arguments =
+            parameters.iter().map(|(name, value)| (*name, Argument::of(value))).collect();
         let job = Job { sheet: self.clone(), source: source.clone(), arguments };
         MEMORY.with_borrow_mut(|memory| memory.recall(job))
     }
@@ -72,7 +81,9 @@ impl Argument {
     fn of(value: &Value) -> Self {
         match value {
             Value::Nodes(nodes) => {
-                let own = nodes.iter().map(|node| node.element().cloned().map_or_else(|| node.text().into(), Node::Element));
+                let own = nodes.iter().map(|node| {
+                    node.element().cloned().map_or_else(|| node.text().into(), Node::Element)
+                });
                 Self::Nodes(own.collect())
             }
             Value::Boolean(boolean) => Self::Boolean(*boolean),
@@ -124,13 +135,19 @@ impl Job {
         }
         let source = parse(&self.source.to_string(), None)?;
         let result = self.sheet.0.transform_with(&source, &parameters).map_err(explain)?;
-        let has_element = result.root().children().iter().any(|child| child.node_kind() == NodeKind::Element);
+        let has_element =
+            result.root().children().iter().any(|child| child.node_kind() == NodeKind::Element);
         if !has_element || result.output_properties().method == OutputMethod::Text {
             return Ok(Node::Text(result.root().string_value().into()));
         }
-        let as_xml = OutputProperties { method_specified: true, omit_xml_declaration: true, ..Default::default() };
+        let as_xml = OutputProperties {
+            method_specified: true,
+            omit_xml_declaration: true,
+            ..Default::default()
+        };
         let text = oxixml_xslt::serialize(result.tree(), &as_xml);
-        let holder = Element::parse(&format!("<result>{text}</result>")).map_err(|error| error.message.clone())?;
+        let holder = Element::parse(&format!("<result>{text}</result>"))
+            .map_err(|error| error.message.clone())?;
         match &holder.elements().collect::<Vec<_>>()[..] {
             [element] => Ok((*element).clone().into()),
             _ => Err("the stylesheet's result has several root elements".into()),
@@ -188,23 +205,37 @@ fn adapt(document: &Document) -> String {
     let version = root.attribute("version").or(root.attribute_in(XSLT_NAMESPACE, "version"));
     if version.is_none_or(|version| version.starts_with('1')) {
         let tags = root.subtree().filter(|tag| tag.name().is(XSLT_NAMESPACE, "value-of"));
-        let selections = tags.flat_map(|tag| tag.attributes()).filter(|attribute| attribute.name.is("", "select"));
-        for select in selections.collect::<Vec<_>>().into_iter().rev() {
-            let spelled = format!(
-                "for $v in ({})[1] return if (not($v instance of Q{{{}}}double)) then $v \
-                 else if ($v = 0) then '0' else if (abs($v) >= 1e-6 and abs($v) < 1e6) then $v \
-                 else format-number($v, '0.{}')",
-                select.value,
-                ns::XSD,
-                "#".repeat(40),
-            );
-            text.replace_range(select.span.clone(), &format!(r#"select="{}""#, escape_attribute(&spelled)));
+        for tag in
+            tags.filter(|tag| tag.tags().next().is_none()).collect::<Vec<_>>().into_iter().rev()
+        {
+            text.replace_range(tag.span(), &plain_value_of(tag));
         }
     }
     if version.is_none() && !root.content_span().is_empty() {
         text.insert_str(root.start_span().end - 1, r#" version="1.0""#);
     }
     text
+}
+
+/// Instructions that do what a `value-of` does, but spell a number with no exponent.
+fn plain_value_of(tag: Tag) -> String {
+    let declare = |(prefix, uri): (&str, &str)| {
+        format!(
+            r#" xmlns{}{prefix}="{}""#,
+            if prefix.is_empty() { "" } else { ":" },
+            escape_attribute(uri)
+        )
+    };
+    let prefixes: String = tag.namespaces().iter().map(declare).collect();
+    let select = escape_attribute(tag.attribute("select").unwrap_or(""));
+    let (xsd, decimals) = (ns::XSD, "#".repeat(40));
+    format!(
+        r#"<_x:if test="true()" xmlns:_x="{XSLT_NAMESPACE}" xmlns:_s="{xsd}"{prefixes}><_x:variable
+            name="_value" select="{select}"/><_x:value-of version="2.0" select="for $v in $_value[1] return
+            if (not($v instance of _s:double)) then $v else if ($v = 0) then '0'
+            else if (abs($v) ge 1e-6 and abs($v) lt 1e6) then $v
+            else format-number($v, '0.{decimals}')"/></_x:if>"#
+    )
 }
 
 const SCHEME: &str = "bpelmorph:";
@@ -262,18 +293,24 @@ mod tests {
         );
         let folder = project(&[
             ("p/main.xsl", &sheet(version, &body)),
-            ("p/lib/more.xsl", &sheet("", r#"<x:variable name="more" select="document('data.xml')/d"/>"#)),
+            (
+                "p/lib/more.xsl",
+                &sheet("", r#"<x:variable name="more" select="document('data.xml')/d"/>"#),
+            ),
             ("p/lib/data.xml", "<d>inside</d>"),
             ("secret.xml", "<d>outside</d>"),
         ]);
         let root = folder.path().join("p");
-        let sheet = Stylesheet::load(&root.join("main.xsl"), &Files::new(&root)).map_err(explain)?;
+        let sheet =
+            Stylesheet::load(&root.join("main.xsl"), &Files::new(&root)).map_err(explain)?;
         let element = Element::parse("<e>1</e>").unwrap();
         let parameters = [
             (Name::unqualified("e"), Value::node(NodeRef::context(&element))),
             (Name::unqualified("n"), Value::Number(0.5)),
         ];
-        let result = sheet.transform(&Element::parse("<a>2000000</a>").unwrap(), &parameters).map_err(explain)?;
+        let result = sheet
+            .transform(&Element::parse("<a>2000000</a>").unwrap(), &parameters)
+            .map_err(explain)?;
         assert_eq!(std::fs::read_dir(&root).unwrap().count(), 2, "nothing is written");
         Ok(result.as_element().map_or_else(|| result.text().to_string(), Element::to_string))
     }
@@ -285,14 +322,33 @@ mod tests {
             ("", "", r#"<r><x:copy-of select="$e"/></r>"#, "<r><e>1</e></r>"),
             (one, "", r#"<x:value-of select="a * 2"/>"#, "4000000"),
             (one, "", r#"<x:value-of select="a + 0.1"/>"#, "2000000.1"),
-            (one, "", r#"<x:value-of select="$n div 0"/> <x:value-of select="missing"/>"#, "Infinity"),
-            (one, r#"<x:output method="text"/>"#, r#"<r>a &lt; <x:value-of select="$n"/></r>"#, "a < 0.5"),
+            (
+                one,
+                "",
+                r#"<x:value-of select="$n div 0"/> <x:value-of select="missing"/>"#,
+                "Infinity",
+            ),
+            (
+                one,
+                r#"<x:output method="text"/>"#,
+                r#"<r>a &lt; <x:value-of select="$n"/></r>"#,
+                "a < 0.5",
+            ),
             (one, r#"<x:output indent="yes"/>"#, "<r><s/></r>", "<r><s/></r>"),
-            (one, r#"<x:include href="lib/more.xsl"/>"#, r#"<x:value-of select="$more"/>"#, "inside"),
+            (
+                one,
+                r#"<x:include href="lib/more.xsl"/>"#,
+                r#"<x:value-of select="$more"/>"#,
+                "inside",
+            ),
             (two, "", r#"<x:value-of select="upper-case('a'), 'b'"/>"#, "A b"),
             (two, "", r#"<r/><x:result-document href="out.xml"><s/></x:result-document>"#, "<r/>"),
         ] {
-            assert_eq!(transform(version, declarations, template).as_deref(), Ok(expected), "{template}");
+            assert_eq!(
+                transform(version, declarations, template).as_deref(),
+                Ok(expected),
+                "{template}"
+            );
         }
     }
 

@@ -99,3 +99,6 @@ impl From<Fault> for Envelope {
         Payload::Fault(Arc::new(fault)).into()
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -105,3 +105,6 @@ fn defined_name(tag: Tag) -> Result<Name> {
     let namespace = target_namespace(tag.document().root());
     Ok(Name::new(namespace, tag.required("name")?.trim()))
 }
+
+#[cfg(test)]
+pub(crate) mod tests;
