@@ -62,7 +62,7 @@ const INSTANCES: &[(&str, &str)] = &[
     ("<sizes> 12  kg </sizes>", ""),
     ("<sizes>12</sizes>", "length of at least 2"),
     ("<sizes>128 kg</sizes>", "no member"),
-    ("<version>1</version>", ""),
+    ("<version>1.0</version>", ""),
     ("<version/>", ""),
     ("<version>2</version>", "must be `1.0`"),
     ("<ratio>-1.5E3</ratio>", ""),

@@ -19,6 +19,13 @@ pub fn shared(path: &str) -> PathBuf {
     checkout("../shared").join(path)
 }
 
+/// The processes of real projects.
+pub fn wild_processes() -> Vec<PathBuf> {
+    let entries = walkdir::WalkDir::new(shared("wild")).sort_by_file_name().into_iter();
+    let paths = entries.map(|entry| entry.unwrap().into_path());
+    paths.filter(|path| path.extension().is_some_and(|extension| extension == "bpel")).collect()
+}
+
 /// A folder to run commands in, removed at the end of the test.
 pub struct Project(TempDir);
 
