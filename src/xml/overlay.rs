@@ -29,6 +29,11 @@ impl Document {
         })
     }
 
+    /// Whether this is that document with edits laid over it, so that their tags share ids.
+    pub fn is_overlay_of(&self, original: &Self) -> bool {
+        std::sync::Arc::ptr_eq(&self.parsed, &original.parsed) && original.edited.is_empty()
+    }
+
     /// Whether the tag is one of the file's, and not one that an edit added.
     pub fn is_parsed(&self, id: TagId) -> bool {
         id.index() < self.parsed.len()
