@@ -43,7 +43,8 @@ impl Patch {
             let mut unit = unit_of(tag);
             compiler.original = is_contained(tag, original.tag(tag.id())).then_some(original);
             // A scope's declarations decide the slots of the variables that its parent gives it.
-            let giver = unit.parent().filter(|parent| matches!(parent.local(), "forEach" | "onEvent"));
+            let giver =
+                unit.parent().filter(|parent| matches!(parent.local(), "forEach" | "onEvent"));
             if let Some(giver) = giver.filter(|_| compiler.original.is_none()) {
                 unit = unit_of(giver);
             }

@@ -42,8 +42,10 @@ impl<'a> Engine<'a> {
             Ok(true) => {}
             Ok(false) => return,
             Err(cause) => {
-                return self
-                    .abort(frame, Fault::standard(SCOPE_INITIALIZATION_FAILURE, cause.to_string()));
+                return self.abort(
+                    frame,
+                    Fault::standard(SCOPE_INITIALIZATION_FAILURE, cause.to_string()),
+                );
             }
         }
         self.set_phase(frame, Phase::Running);

@@ -1,1 +1,17 @@
-//! Stored results.
+//! What the commands find, as it is stored. Every report renders from these types alone.
+
+mod analysis;
+mod location;
+mod outline;
+mod summary;
+
+pub use analysis::{
+    Analysis, Detections, GroupInfo, Kill, MutantResult, Oracle, Setup, Shard, Status, Survival,
+    TestInfo,
+};
+pub use location::{Basis, GroupCounts, Location, Suspect};
+pub use outline::{Outline, Statement};
+pub use summary::{RelationScore, Scores, Summary};
+
+/// The version of the layout of all JSON that the commands print or store.
+pub const FORMAT: u32 = 1;

@@ -1,0 +1,53 @@
+//! The results of `locate`.
+
+use serde::{Deserialize, Serialize};
+
+use super::Outline;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Location {
+    pub format: u32,
+    pub dialect: String,
+    pub groups: GroupCounts,
+    /// What the ranking counts: groups, or the suite's tests. Nothing if nothing fails.
+    pub basis: Option<Basis>,
+    pub formula: String,
+    /// How many of those failed, and how many passed.
+    pub failed: usize,
+    pub passed: usize,
+    /// Every statement, the most suspicious first.
+    pub ranking: Vec<Suspect>,
+    /// The smallest group that failed, side by side; or the first test that did.
+    pub example: Option<String>,
+    pub warnings: Vec<String>,
+    pub process: Outline,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct GroupCounts {
+    pub satisfied: usize,
+    pub violated: usize,
+    pub broken: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Basis {
+    Groups,
+    Tests,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Suspect {
+    pub name: String,
+    pub kind: String,
+    pub line: usize,
+    pub score: f64,
+    /// From 1. Statements that tie share their mean rank.
+    pub rank: f64,
+    /// Its index in the outline.
+    pub statement: usize,
+    /// How many of the failed, and of the passed, cover it.
+    pub failed: usize,
+    pub passed: usize,
+}
