@@ -1,0 +1,45 @@
+//! CSV that is safe to open in a spreadsheet.
+
+use std::io::{self, Write};
+
+/// Writes comma-separated rows. A cell that a spreadsheet would run as a formula gets a leading
+/// apostrophe, which keeps it text there, and which [`Table`](super::Table) takes off again.
+pub struct CsvWriter<W: Write>(csv::Writer<W>);
+
+impl<W: Write> CsvWriter<W> {
+    pub fn new(out: W) -> Self {
+        // A cell that holds the comment character is quoted, so its spaces are not read as padding.
+        Self(csv::WriterBuilder::new().flexible(true).comment(Some(b' ')).from_writer(out))
+    }
+
+    pub fn row(&mut self, cells: impl IntoIterator<Item = impl AsRef<str>>) -> io::Result<()> {
+        for cell in cells {
+            match cell.as_ref() {
+                cell if is_formula(cell) => self.0.write_field(format!("'{cell}"))?,
+                cell => self.0.write_field(cell)?,
+            }
+        }
+        Ok(self.0.write_record(None::<&str>)?)
+    }
+
+    pub fn finish(self) -> io::Result<W> {
+        self.0.into_inner().map_err(csv::IntoInnerError::into_error)
+    }
+}
+
+pub fn to_csv(rows: impl IntoIterator<Item = impl IntoIterator<Item = impl AsRef<str>>>) -> String {
+    let mut writer = CsvWriter::new(Vec::new());
+    let written = rows.into_iter().try_for_each(|row| writer.row(row));
+    let bytes = written.and_then(|()| writer.finish()).expect("writing to memory does not fail");
+    String::from_utf8(bytes).expect("the cells are UTF-8")
+}
+
+/// Apostrophes in front are looked past, so that guarding a cell can always be undone.
+fn is_formula(cell: &str) -> bool {
+    let is_number = || cell.parse::<f64>().is_ok_and(f64::is_finite);
+    cell.trim_start_matches('\'').starts_with(['=', '+', '-', '@', '\t', '\r']) && !is_number()
+}
+
+pub(super) fn unguard(cell: &str) -> &str {
+    cell.strip_prefix('\'').filter(|rest| is_formula(rest)).unwrap_or(cell)
+}
