@@ -4,6 +4,7 @@
 mod dialect;
 mod process;
 mod refusal;
+pub mod rules;
 mod scoping;
 mod spec;
 mod syntax;
@@ -16,7 +17,7 @@ pub use scoping::{
 };
 pub use spec::Spec;
 pub use syntax::{
-    activities, declarations, exits_on_standard_fault, holds_expression, is_activity, is_bpel,
-    is_condition, is_handler, is_inbound, is_messaging, is_start, is_statement, is_yes,
+    activities, declarations, exits_on_standard_fault, has_code, holds_expression, is_activity,
+    is_bpel, is_condition, is_handler, is_inbound, is_messaging, is_start, is_statement, is_yes,
     statement_of, suppresses_join_failure, walk,
 };

@@ -58,7 +58,7 @@ impl From<Content> for VariableType {
 
 impl Process {
     /// Reads a process and what it imports. With no dialect given, it is inferred. What cannot be
-    /// run at all is refused here; static errors are left for `rules::check` to list.
+    /// run at all is refused here; static errors are left for [`rules`](super::rules) to list.
     pub fn load(path: &Path, dialect: Option<Dialect>) -> Result<Self> {
         Self::new(Document::read(path)?, dialect)
     }

@@ -1,8 +1,8 @@
 //! What cannot be run at all, as opposed to what breaks a static rule.
 
 use super::{
-    Declaration, Dialect, ORACLE_EXTENSION, Process, VariableType, expression, holds_expression,
-    is_bpel, is_messaging, is_yes, walk,
+    Declaration, Dialect, ORACLE_EXTENSION, Process, VariableType, expression, has_code,
+    holds_expression, is_bpel, is_messaging, is_yes, walk,
 };
 use crate::diagnostic::Result;
 use crate::xml::{Tag, ns};
@@ -40,11 +40,14 @@ const QNAME_ATTRIBUTES: [&str; 10] = [
 
 /// Refuses other languages, constructs that have no meaning here, and undeclared prefixes.
 pub fn check_language(root: Tag) -> Result<()> {
+    check_root(root)?;
+    walk(root).try_for_each(check_constructs)?;
+    walk(root).try_for_each(check_extension)
+}
+
+pub fn check_root(root: Tag) -> Result<()> {
     let (problem, help) = match (root.name().namespace(), root.local()) {
-        (ns::BPEL | DRAFT, "process") => {
-            walk(root).try_for_each(check_constructs)?;
-            return walk(root).try_for_each(check_extension);
-        }
+        (ns::BPEL | DRAFT, "process") => return Ok(()),
         (BPEL4WS, _) => ("BPEL4WS 1.1 is not supported", "convert the process to WS-BPEL 2.0"),
         (ABSTRACT, _) => ("an abstract process cannot be run", "use its executable version"),
         _ => (
@@ -82,7 +85,7 @@ fn check_constructs(tag: Tag) -> Result<()> {
     {
         expr.walk().try_for_each(|expr| check_prefixes(tag, expr))?;
     }
-    if matches!(tag.local(), "literal" | "documentation") {
+    if !has_code(tag) {
         return Ok(());
     }
     tag.tags().filter(|child| !is_bpel(*child)).try_for_each(|child| check_foreign(tag, child))

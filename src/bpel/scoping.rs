@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{declarations, is_bpel, is_handler};
+use super::{declarations, has_code, is_bpel, is_handler};
 use crate::xml::Tag;
 
 /// Where a variable comes from.
@@ -100,9 +100,7 @@ pub fn link<'a>(at: Tag<'a>, name: &str) -> Option<Tag<'a>> {
 /// compensation and termination handlers. They are the ones that it can compensate.
 pub fn enclosed_scopes(scope: Tag) -> impl Iterator<Item = Tag> {
     let is_unit = move |tag: Tag| tag != scope && matches!(tag.local(), "scope" | "invoke");
-    let enter = move |tag: Tag| {
-        is_bpel(tag) && !is_unit(tag) && !is_handler(tag) && tag.local() != "literal"
-    };
+    let enter = move |tag: Tag| has_code(tag) && !is_unit(tag) && !is_handler(tag);
     scope.subtree_where(enter).filter(move |tag| is_unit(*tag) && is_bpel(*tag))
 }
 

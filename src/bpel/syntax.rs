@@ -76,10 +76,14 @@ pub fn declarations<'a>(owner: Tag<'a>, item: &str) -> impl Iterator<Item = Tag<
     owner.children().find(is_list).into_iter().flat_map(move |list| list.named(item))
 }
 
+/// Whether the tags inside it are part of the program, and not data or annotations.
+pub fn has_code(tag: Tag) -> bool {
+    is_bpel(tag) && !matches!(tag.local(), "literal" | "documentation")
+}
+
 /// The language's tags from this one down, in document order. It gives `literal` and
 /// `documentation` but not their content, and no foreign element.
 pub fn walk(tag: Tag) -> impl Iterator<Item = Tag> {
-    let has_code = |tag: Tag| is_bpel(tag) && !matches!(tag.local(), "literal" | "documentation");
     tag.subtree_where(has_code).filter(|tag| is_bpel(*tag))
 }
 
