@@ -3,7 +3,7 @@
 use std::str::FromStr;
 use std::time::Duration;
 
-use oxsdatatypes::{Date, DateTime, DayTimeDuration, Decimal, Double};
+use oxsdatatypes::{Date, DateTime, DayTimeDuration, Decimal, Double, TimezoneOffset};
 
 use super::control::Outcome;
 use super::fault::INVALID_EXPRESSION_VALUE;
@@ -45,6 +45,7 @@ impl Clock {
 
     /// The time of a moment, or now if it has passed. A moment with no time zone is in UTC.
     fn time_of(&self, moment: DateTime) -> Option<Duration> {
+        let moment = moment.adjust(Some(TimezoneOffset::UTC))?;
         let seconds = moment.checked_sub(self.date_time())?.as_seconds().max(Decimal::default());
         Some(
             self.now
