@@ -5,8 +5,7 @@ use smallvec::SmallVec;
 use super::control::Outcome;
 use super::data::at_most_one;
 use super::fault::{
-    INVALID_VARIABLES, MISMATCHED_ASSIGNMENT_FAILURE, SELECTION_FAILURE,
-    UNINITIALIZED_PARTNER_ROLE, UNSUPPORTED_REFERENCE,
+    INVALID_VARIABLES, MISMATCHED_ASSIGNMENT_FAILURE, SELECTION_FAILURE, UNSUPPORTED_REFERENCE,
 };
 use super::model::{Copy, From, Location, Query, Shape, Slot, To, Variable};
 use super::{Engine, Event, Fault, FrameId, MAX_VALUE_SIZE, Outgoing};
@@ -346,9 +345,7 @@ impl Engine<'_> {
                 .or_else(|| link.partner_address.as_deref().map(Text::from)),
             None => Some(link.my_address.as_str().into()),
         };
-        let address = address.ok_or_else(|| {
-            Fault::standard(UNINITIALIZED_PARTNER_ROLE, format!("`{}` has no endpoint", link.name))
-        })?;
+        let address = address.ok_or_else(|| Fault::no_address(link.name))?;
         let address = Element::leaf(Name::new(ns::ADDRESSING, "Address"), address);
         let reference =
             Element::new(Name::new(ns::ADDRESSING, "EndpointReference"), [address.into()]);

@@ -79,6 +79,14 @@ impl Fault {
         Self(Arc::new(FaultValue { name: *name, data: None, cause: cause.into() }))
     }
 
+    /// What using a partner link raises if nobody gave it an address.
+    pub fn no_address(link: Name) -> Self {
+        Self::standard(
+            UNINITIALIZED_PARTNER_ROLE,
+            format!("the partner link `{link}` has no usable address"),
+        )
+    }
+
     /// What the open requests of an instance get when it exits.
     pub(super) fn terminated() -> Self {
         static NAME: LazyLock<Name> =

@@ -21,6 +21,11 @@ impl<'a> Engine<'a> {
         self.start_route(request).is_some()
     }
 
+    /// Whether an activity of a running instance would take a request at once.
+    pub fn is_awaited(&self, request: &Request) -> bool {
+        !self.takers(request, None).is_empty()
+    }
+
     fn start_route(&self, request: &Request) -> Option<Route> {
         self.variant.starts().iter().map(|start| start.1).find(|route| self.is_for(request, *route))
     }

@@ -99,6 +99,11 @@ impl Machine {
         self.instances as usize
     }
 
+    /// The requests that no activity has received yet.
+    pub fn kept(&self) -> impl Iterator<Item = Ticket> {
+        self.inbox.iter().map(|(request, _)| request.ticket)
+    }
+
     /// Takes back a request, if no activity has received it yet.
     pub fn withdraw(&mut self, ticket: Ticket) -> bool {
         let at = self

@@ -4,6 +4,7 @@
 //! part. A *literal* has what BPELUnit shows: the children of the SOAP body, or the RPC parts.
 //! Both are an element named `literalData`, and usually one and the same tree. The third is bytes.
 
+pub mod client;
 mod fault;
 mod parts;
 mod wire;
@@ -64,6 +65,23 @@ impl Headers {
         let holder = self.0.get_or_insert_with(|| Element::new(literal_name(), []));
         holder.edit_children(|blocks| blocks.push(block.into()));
     }
+
+    /// Adds the WS-Addressing `RelatesTo` that answers a request's `MessageID`, if it has one.
+    pub fn relate_to(&mut self, request: &Self) {
+        if let Some(id) = request.addressing("MessageID") {
+            self.push(Element::leaf(Name::new(id.name().namespace(), "RelatesTo"), id.text()));
+        }
+    }
+
+    /// A header of any version of WS-Addressing.
+    pub fn addressing(&self, local: &str) -> Option<&Element> {
+        self.iter().find(|block| block.name().local() == local && is_addressing(block.name()))
+    }
+}
+
+/// Whether a name is of any version of WS-Addressing.
+pub fn is_addressing(name: Name) -> bool {
+    name.namespace().ends_with("/addressing")
 }
 
 impl FromIterator<Element> for Headers {

@@ -31,6 +31,10 @@ pub fn content_type(version: Version) -> &'static str {
 
 /// Reads an envelope. Its data is the body's children: see [`unwrap`] for RPC.
 pub fn read(bytes: &[u8]) -> Result<(Envelope, Version)> {
+    // Checked before parsing, which would expand them. Zero bytes are those of UTF-16.
+    if String::from_utf8_lossy(bytes).replace('\0', "").contains("<!ENTITY") {
+        return Err(Diagnostic::new("SOAP forbids entity declarations"));
+    }
     let document = Document::decode(Path::new("the message"), bytes)?;
     let root = document.root();
     let versions = [Version::Soap11, Version::Soap12];
@@ -38,9 +42,6 @@ pub fn read(bytes: &[u8]) -> Result<(Envelope, Version)> {
         versions.into_iter().find(|&version| root.name().is(namespace(version), "Envelope"));
     let version = version
         .ok_or_else(|| Diagnostic::new(format!("{} is not a SOAP envelope", root.name())))?;
-    if document.file().text[..root.span().start].contains("<!DOCTYPE") {
-        return Err(Diagnostic::new("SOAP forbids a document type declaration"));
-    }
     let body =
         root.child("Body").ok_or_else(|| Diagnostic::new("the SOAP envelope has no Body"))?;
     let payload = match body.child("Fault") {

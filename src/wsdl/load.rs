@@ -15,10 +15,10 @@ pub const MAX_DOCUMENTS: usize = 2000;
 const BUILT_IN: [&str; 5] =
     [ns::XML, ns::XSD, ns::WSDL, ns::SOAP_11, "http://schemas.xmlsoap.org/soap/encoding/"];
 
-/// A file that a process imports.
+/// A file that is imported.
 #[derive(Clone, Debug)]
 pub struct Import {
-    /// The `import` tag in the process.
+    /// The tag that names it, in the importing file.
     pub tag: TagId,
     pub document: Document,
 }
@@ -39,20 +39,20 @@ pub(super) struct Loaded {
     pub documents: Vec<Document>,
     pub imports: Vec<Import>,
     pub problems: Vec<Diagnostic>,
-    /// Each `include` or `redefine` tag, as a document and a tag of it, and what it led to.
-    pub includes: Vec<(Document, TagId, Document)>,
+    /// The imports and includes within contracts, each with the document that has it.
+    pub references: Vec<(Document, Import)>,
 }
 
 impl Loaded {
     /// Every schema, with the namespace of its definitions. One that has none of its own appears
     /// once for each namespace that includes it.
     pub fn schemas(&self) -> Vec<(Tag<'_>, &str)> {
-        let chameleons = self
-            .includes
-            .iter()
-            .map(|(document, id, included)| (document.tag(*id).parent(), included.root()));
-        let chameleons: Vec<_> =
-            chameleons.filter(|(_, included)| target_namespace(*included).is_empty()).collect();
+        let chameleons = self.references.iter().filter_map(|(document, import)| {
+            let (tag, included) = (document.tag(import.tag), import.document.root());
+            let is_chameleon = tag.local() != "import" && target_namespace(included).is_empty();
+            is_chameleon.then_some((tag.parent(), included))
+        });
+        let chameleons: Vec<_> = chameleons.collect();
         let all = self.documents.iter().flat_map(schemas);
         let own = all.filter(|schema| chameleons.iter().all(|(_, included)| included != schema));
         let mut found: Vec<_> = own.map(|schema| (schema, target_namespace(schema))).collect();
@@ -132,10 +132,11 @@ impl<'a> Loader<'a> {
             Ok(document) if is_of_process(tag) => {
                 self.loaded.imports.push(Import { tag: tag.id(), document });
             }
-            Ok(document) if tag.local() != "import" => {
-                self.loaded.includes.push((tag.document().clone(), tag.id(), document));
+            Ok(document) => {
+                self.loaded
+                    .references
+                    .push((tag.document().clone(), Import { tag: tag.id(), document }));
             }
-            Ok(_) => {}
             Err(problem) => self.loaded.problems.push(problem.at(tag.place())),
         }
     }

@@ -26,6 +26,7 @@ pub struct Contracts {
     pub documents: Vec<Document>,
     /// Which document each of the process's `import` tags led to.
     pub imports: Vec<Import>,
+    references: Vec<(Document, Import)>,
     /// Files that could not be found or read. Whether that is fatal is for the caller to say.
     pub problems: Vec<Diagnostic>,
     /// Definitions that are malformed or refer to something undefined. They are in no table, but
@@ -57,6 +58,13 @@ impl Contracts {
             loader.open(path)?;
         }
         Ok(Self::define(loader.finish()))
+    }
+
+    /// The file that an `import`, `include` or `redefine` tag of a contract led to.
+    pub fn imported(&self, tag: Tag) -> Option<&Document> {
+        let found =
+            self.references.iter().find(|(document, import)| document.tag(import.tag) == tag);
+        found.map(|(_, import)| &import.document)
     }
 
     /// Every top-level WSDL tag with this local name, duplicates included, and its name.

@@ -12,7 +12,7 @@ const SOAP_12_BINDING: &str = "http://schemas.xmlsoap.org/wsdl/soap12/";
 impl Contracts {
     pub(super) fn define(loaded: Loaded) -> Self {
         let mut schema = Schema::with_chameleons(&loaded.schemas());
-        let Loaded { documents, imports, problems, .. } = loaded;
+        let Loaded { documents, imports, problems, references } = loaded;
         let mut reader = Reader { documents: &documents, flaws: Vec::new() };
         let messages = reader.table("message", |_, name, tag| message(name, tag, &mut schema));
         let port_types = reader.table("portType", |reader, name, tag| {
@@ -45,6 +45,7 @@ impl Contracts {
         Self {
             documents,
             imports,
+            references,
             problems,
             flaws,
             schema,
