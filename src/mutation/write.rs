@@ -99,8 +99,11 @@ fn text_splices(tag: Tag, range: &Range<usize>, with: &str) -> Vec<Splice> {
     if source[..tag.document().root().span().start].contains("<!ENTITY") || text.contains("]]>") {
         return vec![splice(content.clone(), children_in(content) + &escaped(&text))];
     }
-    let ((start, starts_in_cdata), (end, ends_in_cdata)) =
-        (tag.locate_text(range.start), tag.locate_text(range.end));
+    let (start, starts_in_cdata) = tag.locate_text(range.start);
+    let (end, ends_in_cdata) = match tag.locate_text(range.end) {
+        (end, false) if source[start..end].ends_with("]]>") => (end - "]]>".len(), true),
+        located => located,
+    };
     let children = children_in(start..end);
     if starts_in_cdata && ends_in_cdata && children.is_empty() && !with.contains('\r') {
         return vec![splice(start..end, with.replace('\n', line_end))];
