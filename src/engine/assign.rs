@@ -19,8 +19,8 @@ const MAX_CREATED: u32 = 10_000;
 
 /// What a `to` selects within a variable's element: the indices that lead to an element, and
 /// the thing in that element.
-struct Target {
-    path: SmallVec<[u32; 8]>,
+pub(super) struct Target {
+    pub path: SmallVec<[u32; 8]>,
     thing: Thing,
 }
 
@@ -34,7 +34,7 @@ fn mismatch(cause: &str) -> Fault {
     Fault::standard(MISMATCHED_ASSIGNMENT_FAILURE, cause)
 }
 
-fn unselected(side: &str) -> Fault {
+pub(super) fn unselected(side: &str) -> Fault {
     Fault::standard(SELECTION_FAILURE, format!("the `{side}` selects nothing"))
 }
 
@@ -86,7 +86,7 @@ impl Engine<'_> {
     #[inline]
     fn may_fail_midway(&self, frame: FrameId, copy: &Copy) -> bool {
         let To::Location(location @ Location { query: Some(query), .. }) = &copy.to else {
-            return false;
+            return copy.splice.is_some();
         };
         !query.creates.is_empty() || self.base(frame, location).is_err()
     }
@@ -113,6 +113,10 @@ impl Engine<'_> {
     #[inline]
     fn copy(&mut self, frame: FrameId, copy: &Copy) -> Outcome<bool> {
         self.notify(Event::Copying(copy), frame);
+        if let (Some(splice), To::Location(to)) = (copy.splice, &copy.to) {
+            self.splice(frame, splice, &copy.from, to)?;
+            return Ok(self.finish_copy(frame, copy));
+        }
         let source = match &copy.from {
             From::Expression(expression) => self.select_one(frame, expression, None)?,
             From::Location(location) => self.read(frame, location)?,
@@ -127,12 +131,17 @@ impl Engine<'_> {
             To::Location(location) => self.store(frame, location, source, copy)?,
             To::Endpoint(slot) => *self.slot_mut(frame, *slot) = Some(address_in(&source)?.into()),
         }
+        Ok(self.finish_copy(frame, copy))
+    }
+
+    #[inline]
+    fn finish_copy(&mut self, frame: FrameId, copy: &Copy) -> bool {
         self.announce(frame, copy.to.slot());
         let fits = |value: &Node| {
             value.weight() <= MAX_VALUE_SIZE
                 && value.as_element().is_none_or(|tree| tree.depth() <= MAX_DEPTH)
         };
-        Ok(self.value(frame, copy.to.slot()).is_none_or(fits))
+        self.value(frame, copy.to.slot()).is_none_or(fits)
     }
 
     #[inline]
@@ -220,7 +229,7 @@ impl Engine<'_> {
 
     /// Gives a variable, or a part of one, its element.
     #[inline]
-    fn initialise(&mut self, frame: FrameId, to: &Location, element: Element) {
+    pub(super) fn initialise(&mut self, frame: FrameId, to: &Location, element: Element) {
         let value = self.slot_mut(frame, to.variable.slot);
         match (value, &to.variable.shape, to.part) {
             (Some(Node::Element(message)), _, Some(part)) => {
@@ -241,7 +250,7 @@ impl Engine<'_> {
 
     /// Edits an element within an initialised location.
     #[inline]
-    fn edit<T>(
+    pub(super) fn edit<T>(
         &mut self,
         frame: FrameId,
         to: &Location,
@@ -256,7 +265,7 @@ impl Engine<'_> {
 
     /// Finds what a query selects, in a location that is first given an empty element if it has none.
     #[inline]
-    fn target(
+    pub(super) fn target(
         &mut self,
         frame: FrameId,
         to: &Location,
@@ -364,6 +373,15 @@ impl To {
 }
 
 impl Location {
+    /// The name of the element that it lies in, unless it is a whole message or a simple value.
+    pub(super) fn element_name(&self) -> Option<Name> {
+        match (&self.variable.shape, self.part) {
+            (Shape::Message(message), Some(part)) => Some(message.parts[part].element_name()),
+            (Shape::Element(name, _) | Shape::Complex(name, _), _) => Some(*name),
+            _ => None,
+        }
+    }
+
     /// The name of its message type, if it is a message variable as a whole.
     #[inline]
     fn whole_message(&self) -> Option<Name> {

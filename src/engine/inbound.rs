@@ -83,7 +83,7 @@ impl<'a> Engine<'a> {
         Ok(())
     }
 
-    fn listeners(&self) -> impl Iterator<Item = (FrameId, &'a Inbound)> {
+    pub(super) fn listeners(&self) -> impl Iterator<Item = (FrameId, &'a Inbound)> {
         self.waits.iter().filter_map(|wait| match wait.cause {
             Cause::Message(index) => {
                 Some((wait.frame, &self.activity_of(wait.frame).events()?.messages[index as usize]))

@@ -6,6 +6,7 @@
 //! and the time, and leaves [`Outgoing`] messages for its driver.
 
 mod assign;
+mod awaited;
 mod compile;
 mod control;
 mod coverage;
@@ -23,8 +24,10 @@ mod outbound;
 mod patch;
 mod program;
 mod scope;
+mod splice;
 mod time;
 
+pub use awaited::{Awaited, Correlated};
 pub use coverage::Coverage;
 pub use data::MAX_VALUE_SIZE;
 pub use fault::{Fault, FaultValue};

@@ -160,6 +160,17 @@ pub struct Copy {
     pub to: To,
     pub keeps_source_name: bool,
     pub ignores_missing_data: bool,
+    pub splice: Option<Splice>,
+}
+
+/// An assign operation of Oracle's, which a [`Copy`] then stands for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Splice {
+    Append,
+    CopyList,
+    InsertAfter,
+    InsertBefore,
+    Remove,
 }
 
 #[derive(Clone)]

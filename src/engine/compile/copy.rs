@@ -5,24 +5,27 @@ use itertools::Itertools;
 use super::{Compiler, required};
 use crate::bpel::{self, Declaration, ORACLE_EXTENSION, Spec, is_yes};
 use crate::diagnostic::Result;
-use crate::engine::model::{Copy, From, Kind, Location, NewStep, Query, Shape, To};
+use crate::engine::model::{Copy, From, Kind, Location, NewStep, Query, Shape, Splice, To};
 use crate::schema::{Declared, TypeId};
-use crate::xml::{Name, Node, Tag};
+use crate::xml::{Name, Node, Tag, ns};
 use crate::xpath::NodeRef;
 use crate::xpath::syntax::{self, Axis, Expr, Start, Step, Test};
 
 impl Compiler<'_> {
     pub(super) fn assign(&mut self, tag: Tag) -> Result<Kind> {
-        let is_operation = |child: &Tag| {
-            child.name().namespace() == ORACLE_EXTENSION && child.local() != "annotation"
+        let operations = tag.tags().flat_map(|child| match child.local() {
+            "extensionAssignOperation" => child.tags().collect(),
+            _ => vec![child],
+        });
+        // ODE's `header` sets a SOAP header outside the message, which is no part of the output.
+        let sets_header =
+            |copy: Tag| copy.child("to").and_then(|to| to.attribute("header")).is_some();
+        let is_performed = |operation: &Tag| match operation.name().namespace() {
+            ORACLE_EXTENSION => operation.local() != "annotation",
+            _ => operation.name().is(ns::BPEL, "copy") && !sets_header(*operation),
         };
-        let wrapped = tag.named("extensionAssignOperation").flat_map(Tag::tags);
-        if let Some(operation) = wrapped.chain(tag.tags().filter(is_operation)).next() {
-            return Err(operation
-                .error(format!("the assign operation `{}` is not supported", operation.local())));
-        }
         let copies: Box<[Copy]> =
-            tag.named("copy").map(|copy| self.copy(copy)).collect::<Result<_>>()?;
+            operations.filter(is_performed).map(|copy| self.copy(copy)).collect::<Result<_>>()?;
         let written =
             copies.iter().filter(|_| is_yes(tag, "validate")).filter_map(|copy| match &copy.to {
                 To::Location(location) => Some(location.variable.clone()),
@@ -35,10 +38,18 @@ impl Compiler<'_> {
     }
 
     fn copy(&mut self, tag: Tag) -> Result<Copy> {
+        let splice = splice(tag)?;
+        let (from, to) = match splice {
+            Some(Splice::Remove) => {
+                (From::Literal(Node::Text("".into())), required(tag, "target")?)
+            }
+            _ => (self.from(required(tag, "from")?)?, required(tag, "to")?),
+        };
         Ok(Copy {
             tag: tag.id(),
-            from: self.from(required(tag, "from")?)?,
-            to: self.to(required(tag, "to")?, self.process.creates_missing_target(tag))?,
+            splice,
+            from,
+            to: self.to(to, self.process.creates_missing_target(tag))?,
             keeps_source_name: is_yes(tag, "keepSrcElementName"),
             ignores_missing_data: is_yes(tag, "ignoreMissingFromData")
                 || self.process.disables_selection_failure(tag),
@@ -61,10 +72,14 @@ impl Compiler<'_> {
             to,
             keeps_source_name: false,
             ignores_missing_data: false,
+            splice: None,
         }))
     }
 
     fn from(&mut self, tag: Tag) -> Result<From> {
+        if tag.attribute("header").is_some() {
+            return Err(tag.error("copying a SOAP header into a variable is not supported"));
+        }
         Ok(match Spec::of(tag) {
             Spec::Literal(literal) => From::Literal(match literal.tags().next() {
                 Some(element) => element.to_element().into(),
@@ -247,6 +262,20 @@ impl Compiler<'_> {
         }
         Some(new.into())
     }
+}
+
+fn splice(operation: Tag) -> Result<Option<Splice>> {
+    Ok(Some(match operation.local() {
+        "copy" => return Ok(None),
+        "append" => Splice::Append,
+        "copyList" => Splice::CopyList,
+        "insertAfter" => Splice::InsertAfter,
+        "insertBefore" => Splice::InsertBefore,
+        "remove" => Splice::Remove,
+        other => {
+            return Err(operation.error(format!("the assign operation `{other}` is not supported")));
+        }
+    }))
 }
 
 /// Whether a predicate is plainly a test, and not a position.
