@@ -55,14 +55,8 @@ impl Edit {
 
     /// The smallest edit that gives a tag this text, unless it has it already.
     pub(super) fn text(tag: Tag, new: &str) -> Option<Self> {
-        fn shared(pairs: impl Iterator<Item = (char, char)>) -> usize {
-            pairs.take_while(|(old, new)| old == new).map(|pair| pair.0.len_utf8()).sum()
-        }
-        let old = tag.text();
-        let start = shared(old.chars().zip(new.chars()));
-        let end = shared(old[start..].chars().rev().zip(new[start..].chars().rev()));
-        let (range, with) = (start..old.len() - end, new[start..new.len() - end].into());
-        (old != new).then(|| Self::new(tag, Change::Text { range, with }))
+        let (range, with) = difference(&tag.text(), new)?;
+        Some(Self::new(tag, Change::Text { range, with: with.into() }))
     }
 
     /// The edit that sets or removes an attribute, unless that changes nothing.
@@ -205,4 +199,14 @@ fn position(content: &[Child], tag: TagId) -> usize {
 
 pub(super) fn replaced(text: &str, range: &Range<usize>, with: &str) -> String {
     [&text[..range.start], with, &text[range.end..]].concat()
+}
+
+/// The least of the old text to replace, and with what, for it to be the new one.
+pub(super) fn difference<'a>(old: &str, new: &'a str) -> Option<(Range<usize>, &'a str)> {
+    fn shared(pairs: impl Iterator<Item = (char, char)>) -> usize {
+        pairs.take_while(|(old, new)| old == new).map(|pair| pair.0.len_utf8()).sum()
+    }
+    let start = shared(old.chars().zip(new.chars()));
+    let end = shared(old[start..].chars().rev().zip(new[start..].chars().rev()));
+    (old != new).then(|| (start..old.len() - end, &new[start..new.len() - end]))
 }

@@ -1,5 +1,6 @@
 //! A variant of the process. Every `original` here is the document that it was made from.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use ecow::{EcoString, eco_format};
@@ -8,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::describe::{self, Side};
 use super::ready_made::ReadyMade;
-use super::{Edit, write};
+use super::{Edit, edit, write};
 use crate::bpel;
 use crate::diagnostic::{Result, SourceFile};
 use crate::xml::{Document, Tag, TagId};
@@ -119,9 +120,18 @@ impl Mutant {
 
     /// The mutant as a file. [`Encoder`](super::Encoder) gives its bytes.
     pub fn text(&self, original: &Document) -> String {
+        let source = &original.file().text;
+        write::changed(source, 0..source.len(), &self.changes(original))
+    }
+
+    /// The bytes of the original's text that it replaces, in order, and with what.
+    pub fn changes(&self, original: &Document) -> Vec<(Range<usize>, String)> {
         match &self.body {
-            Body::Edits(edits) => write::text(original, edits),
-            Body::File(file) => file.text().into(),
+            Body::Edits(edits) => write::changes(original, edits),
+            Body::File(file) => {
+                let change = edit::difference(&original.file().text, file.text());
+                change.map(|(range, with)| (range, with.into())).into_iter().collect()
+            }
         }
     }
 

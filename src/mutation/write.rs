@@ -23,35 +23,46 @@ fn splice(range: Range<usize>, with: impl Into<String>) -> Splice {
     Splice { range, with: Piece::New(with.into()) }
 }
 
-pub(super) fn text(original: &Document, edits: &[Edit]) -> String {
-    let source = &original.file().text;
+/// The bytes of the original's text that the edits replace, in order, and with what.
+pub(super) fn changes(original: &Document, edits: &[Edit]) -> Vec<(Range<usize>, String)> {
     let mut splices: Vec<_> = edits.iter().flat_map(|edit| splices(edit, original)).collect();
     splices.sort_by_key(|splice| (splice.range.start, splice.range.end));
-    let mut text = String::with_capacity(source.len() + 64);
-    render(source, 0..source.len(), &splices.iter().collect::<Vec<_>>(), &mut text);
-    text
+    outermost(&original.file().text, splices.iter().collect())
 }
 
-fn render(source: &str, range: Range<usize>, splices: &[&Splice], out: &mut String) {
-    let mut done = range.start;
-    for splice in splices {
-        if splice.range.start < done || splice.range.end > range.end {
+fn outermost(source: &str, splices: Vec<&Splice>) -> Vec<(Range<usize>, String)> {
+    let mut changes: Vec<(Range<usize>, String)> = Vec::new();
+    for Splice { range, with } in &splices {
+        if changes.last().is_some_and(|(outer, _)| range.start < outer.end) {
             continue;
         }
-        out.push_str(&source[done..splice.range.start]);
-        match &splice.with {
-            Piece::New(text) => out.push_str(text),
+        let text = match with {
+            Piece::New(text) => text.clone(),
             Piece::Moved(moved) => {
                 let is_inside = |inner: &&Splice| {
                     moved.start < inner.range.start && inner.range.end < moved.end
                 };
-                let inside: Vec<_> = splices.iter().copied().filter(is_inside).collect();
-                render(source, moved.clone(), &inside, out);
+                let inside = splices.iter().copied().filter(is_inside).collect();
+                changed(source, moved.clone(), &outermost(source, inside))
             }
-        }
-        done = splice.range.end;
+        };
+        changes.push((range.clone(), text));
     }
-    out.push_str(&source[done..range.end]);
+    changes
+}
+
+/// A stretch of the source, with changes made within it.
+pub(super) fn changed(
+    source: &str,
+    range: Range<usize>,
+    changes: &[(Range<usize>, String)],
+) -> String {
+    let (mut text, mut done) = (String::with_capacity(range.len()), range.start);
+    for (range, with) in changes {
+        text.extend([&source[done..range.start], with]);
+        done = range.end;
+    }
+    text + &source[done..range.end]
 }
 
 fn splices(edit: &Edit, original: &Document) -> Vec<Splice> {
