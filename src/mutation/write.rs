@@ -92,7 +92,10 @@ fn splices(edit: &Edit, original: &Document) -> Vec<Splice> {
 fn text_splices(tag: Tag, range: &Range<usize>, with: &str) -> Vec<Splice> {
     let source = &tag.document().file().text;
     let line_end = if source[tag.span()].contains("\r\n") { "\r\n" } else { "\n" };
-    let escaped = |text: &str| escape_text(text).replace('\n', line_end);
+    let text = replaced(&tag.text(), range, with);
+    let keeps_bare = !source[tag.span()].contains("&gt;") && !text.contains("]]>");
+    let greater = if keeps_bare { ">" } else { "&gt;" };
+    let escaped = |text: &str| escape_text(text).replace('\n', line_end).replace("&gt;", greater);
     if is_self_closing(tag) {
         let end = tag.span().end;
         return vec![splice(
@@ -105,7 +108,6 @@ fn text_splices(tag: Tag, range: &Range<usize>, with: &str) -> Vec<Splice> {
         let spans = tag.tags().map(Tag::span).filter(|child| range.contains(&child.start));
         spans.map(|child| &source[child]).collect()
     };
-    let text = replaced(&tag.text(), range, with);
     // A declared entity hides where its characters are, and `]]>` must not form at a border.
     if source[..tag.document().root().span().start].contains("<!ENTITY") || text.contains("]]>") {
         return vec![splice(content.clone(), children_in(content) + &escaped(&text))];

@@ -1,8 +1,14 @@
-use bpelmorph::bpel::Process;
+use std::time::Duration;
+
+use bpelmorph::bpel::{Process, rules};
+use bpelmorph::engine::{Patch, Program, Variant};
 use bpelmorph::mutation::{Amount, Catalogue, Selection, read_files};
 use itertools::Itertools;
+use rayon::prelude::*;
+use serde_json::Value;
 
 use super::assert_text_is_overlay;
+use super::drive::{Send, drive};
 use crate::support::{Project, shared, wild_processes};
 
 #[test]
@@ -45,4 +51,78 @@ fn mutants_of_real_processes_are_written_as_they_are_overlaid() {
         }
     }
     assert!(count > 1_000);
+}
+
+/// What each case of a conformance process sends, a second apart.
+fn scripts(entry: Option<&Value>) -> Vec<Vec<Send>> {
+    let send = |(step, second): (&Value, u64)| {
+        let operation = match step["operation"].as_str()? {
+            "sync" => "startProcessSync",
+            "syncString" => "startProcessSyncString",
+            _ => "startProcessAsync",
+        };
+        Some(Send { at: Duration::from_secs(second), operation, text: step["input"].to_string() })
+    };
+    let script =
+        |case: &Value| case["steps"].as_array().unwrap().iter().zip(0..).filter_map(send).collect();
+    entry.into_iter().flat_map(|entry| entry["cases"].as_array().unwrap()).map(script).collect()
+}
+
+/// Compares each mutant's overlay and patch with its text, and counts the patches.
+fn assert_fast_path_is_text(
+    process: &Process,
+    catalogue: &Catalogue,
+    scripts: &[Vec<Send>],
+) -> usize {
+    let (original, baseline) = (&process.document, rules::Baseline::new(process));
+    let (program, mut patches) = (Program::compile(process).ok(), 0);
+    let behaviour = |variant: Variant| {
+        scripts
+            .iter()
+            .map(|script| drive(variant, script, |_, _, asked| asked.into()))
+            .collect_vec()
+    };
+    for mutant in catalogue.mutants(process).unwrap_or_else(|error| panic!("{error}")) {
+        let name = format!("{} of {original:?}", mutant.id());
+        assert_text_is_overlay(&mutant, original);
+        let [overlay, written] = [mutant.apply(original), mutant.reparse(original)]
+            .map(|document| process.with_document(document.unwrap()));
+        let [fast, plain] = [&overlay, &written]
+            .map(|variant| baseline.check_change(variant).map(|broken| broken.rule));
+        assert_eq!(fast, plain, "{name}");
+        let Some(program) = program.as_ref().filter(|_| plain.is_none()) else { continue };
+        match (Patch::derive(program, &overlay), program.compile_variant(&written)) {
+            (Ok(Some(patch)), Ok(written)) => {
+                assert_eq!(
+                    behaviour(program.patched(&patch)),
+                    behaviour(written.variant()),
+                    "{name}"
+                );
+                patches += 1;
+            }
+            (Ok(None), _) => {}
+            (fast, plain) => assert_eq!(fast.is_err(), plain.is_err(), "{name}"),
+        }
+    }
+    patches
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn every_mutant_of_the_conformance_processes_behaves_on_the_fast_path_as_its_text_does() {
+    let folder = shared("conformance");
+    let cases: Vec<Value> =
+        serde_json::from_slice(&std::fs::read(folder.join("cases.json")).unwrap()).unwrap();
+    let paths = walkdir::WalkDir::new(&folder).into_iter().map(|entry| entry.unwrap().into_path());
+    let paths = paths.filter(|path| path.extension().is_some_and(|extension| extension == "bpel"));
+    let catalogue = Catalogue::built_in().unwrap();
+    let patches = paths.par_bridge().filter_map(|path| {
+        let entry = cases.iter().find(|entry| path.ends_with(entry["process"].as_str().unwrap()));
+        Some(assert_fast_path_is_text(
+            &Process::load(&path, None).ok()?,
+            &catalogue,
+            &scripts(entry),
+        ))
+    });
+    assert!(patches.sum::<usize>() > 5_000);
 }
