@@ -11,6 +11,7 @@ mod syntax;
 
 pub use dialect::{Dialect, Evidence, ORACLE_EXTENSION};
 pub use process::{Process, VariableType, expression, split_variable};
+pub use refusal::QNAME_ATTRIBUTES;
 pub use scoping::{
     Declaration, compensation_target, correlation_set, enclosed_scopes, is_scope, link,
     message_exchange, partner_link, variable, visible_variables,

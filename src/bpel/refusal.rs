@@ -25,7 +25,8 @@ const KNOWN_EXTENSIONS: [&str; 5] = [
 const ORACLE_ASSIGN_OPERATIONS: [&str; 6] =
     ["append", "copyList", "insertAfter", "insertBefore", "remove", "rename"];
 
-const QNAME_ATTRIBUTES: [&str; 10] = [
+/// The attributes that hold a QName, or several.
+pub const QNAME_ATTRIBUTES: [&str; 10] = [
     "element",
     "faultElement",
     "faultMessageType",

@@ -1,0 +1,70 @@
+//! Where a mutant differs from the original.
+
+use foldhash::HashSet;
+use itertools::Itertools;
+
+use super::normal;
+use crate::xml::{Child, Document, Tag, TagId};
+
+/// The shortest row of siblings outside which two processes have the same normal form.
+pub struct Difference<'a> {
+    /// The tags that hold the two rows: the original's, then the mutant's. The roots have none.
+    pub parents: Option<[Tag<'a>; 2]>,
+    pub original: Vec<Tag<'a>>,
+    pub mutant: Vec<Tag<'a>>,
+    /// How many parts of the parents come before the rows.
+    position: usize,
+}
+
+impl<'a> Difference<'a> {
+    /// `None` if the whole processes have the same normal form.
+    pub fn between(original: &'a Document, mutant: &'a Document) -> Option<Self> {
+        let touched: HashSet<TagId> =
+            mutant.edited_tags().flat_map(Tag::lineage).map(Tag::id).collect();
+        let is_same = |a: Tag, b: Tag| is_same_throughout(a, b, &touched);
+        let (mut parents, mut rows) = (None, [vec![original.root()], vec![mutant.root()]]);
+        loop {
+            let [mut old, mut new] = rows;
+            let position = old.iter().zip(&new).take_while(|(a, b)| is_same(**a, **b)).count();
+            (old, new) = (old.split_off(position), new.split_off(position));
+            while old.last().zip(new.last()).is_some_and(|(a, b)| is_same(*a, *b)) {
+                old.pop();
+                new.pop();
+            }
+            match (&*old, &*new) {
+                ([], []) => return None,
+                (&[a], &[b]) if normal::head(a) == normal::head(b) => {
+                    parents = Some([a, b]);
+                    rows = [a, b].map(|tag| normal::parts(tag).collect());
+                }
+                _ => return Some(Self { parents, original: old, mutant: new, position }),
+            }
+        }
+    }
+
+    /// The mutant as edits of the original, so that the two share the ids of their declarations.
+    pub fn as_overlay(&self) -> Option<Document> {
+        let [parent, _] = self.parents?;
+        let mut document = parent.document().clone();
+        let mut content = normal::parts(parent).map(|part| Child::Tag(part.id())).collect_vec();
+        let added = self
+            .mutant
+            .iter()
+            .map(|tag| Child::Tag(document.add(&tag.to_element(), parent.span())));
+        content.splice(self.position..self.position + self.original.len(), added.collect_vec());
+        content.extend(
+            parent.content().iter().filter(|child| matches!(child, Child::Leaf(_))).cloned(),
+        );
+        document.set_content(parent.id(), content);
+        Some(document)
+    }
+}
+
+fn is_same_throughout(a: Tag, b: Tag, touched: &HashSet<TagId>) -> bool {
+    let is_same = |pair: itertools::EitherOrBoth<Tag, Tag>| {
+        pair.both().is_some_and(|(a, b)| is_same_throughout(a, b, touched))
+    };
+    a == b && !touched.contains(&b.id())
+        || normal::head(a) == normal::head(b)
+            && normal::parts(a).zip_longest(normal::parts(b)).all(is_same)
+}
