@@ -42,16 +42,29 @@ fn choose_separator(text: &str, origin: &Origin, options: &Options) -> Result<Re
     Ok(best.into_iter().next().expect("the usual separators are valid").1)
 }
 
-/// How well rows fit their header: wanted names found, columns, and rows that are not too wide.
-fn score(rows: &[Row], options: &Options) -> (usize, usize, usize) {
+/// How well a separator makes a table of the rows. Earlier fields count for more.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Fit {
+    wanted_names: usize,
+    has_only_names: bool,
+    has_columns: bool,
+    fitting_rows: usize,
+}
+
+fn score(rows: &[Row], options: &Options) -> Fit {
     if let Some(names) = &options.headers {
-        return (0, 0, rows.iter().filter(|row| row.cells.len() == names.len()).count());
+        let fits = |row: &&Row| row.written.unwrap_or(row.cells.len()) == names.len();
+        return Fit { fitting_rows: rows.iter().filter(fits).count(), ..Fit::default() };
     }
-    let Some(header) = find_header(rows, &options.wanted) else { return (0, 0, 0) };
-    let names = &rows[header].cells;
-    let found = names.iter().filter(|name| options.wanted.iter().any(|wanted| *name == wanted));
-    let fitting = rows[header..].iter().filter(|row| row.cells.len() <= names.len());
-    (found.count(), names.len(), fitting.count())
+    let Some(at) = find_header(rows, &options.wanted) else { return Fit::default() };
+    let (header, has_columns) = (&rows[at], rows[at].cells.len() > 1);
+    let fitting = rows[at..].iter().filter(|row| row.cells.len() <= header.cells.len());
+    Fit {
+        wanted_names: header.count_of(&options.wanted),
+        has_only_names: has_columns && header.has_only_names(),
+        has_columns,
+        fitting_rows: fitting.count(),
+    }
 }
 
 /// Splits a text into rows. Unlike the `csv` crate's reader, it takes a pattern as the separator,

@@ -239,27 +239,34 @@ impl Table {
     }
 }
 
-/// The header is the first row with the most wanted names. Failing that, titles are told from it
-/// by being narrower than the table, and by holding more than names.
+/// The header is the first row with the most wanted names. Failing that, it is the first that
+/// is as wide as the table or holds several names: a title is neither.
 fn find_header(rows: &[Row], wanted: &[String]) -> Option<usize> {
     let rows = &rows[..rows.len().min(HEADER_SEARCH)];
-    let filled = |row: &Row| row.cells.iter().filter(|cell| !cell.is_empty()).count();
-    let hits = |row: &Row| {
-        let is_wanted =
-            |cell: &&EcoString| wanted.iter().any(|name| name.eq_ignore_ascii_case(cell));
-        row.cells.iter().filter(is_wanted).unique().count()
-    };
-    let widest = rows.iter().map(filled).max()?;
-    let best = rows.iter().position_min_by_key(|row| Reverse(hits(row)))?;
-    if hits(&rows[best]) > 0 {
+    let best = rows.iter().position_min_by_key(|row| Reverse(row.count_of(wanted)))?;
+    if rows[best].count_of(wanted) > 0 {
         return Some(best);
     }
-    let is_names = |row: &Row| row.cells.iter().all(|cell| cell.is_empty() || is_name(cell));
-    rows.iter().position(|row| filled(row) == widest || (filled(row) > 1 && is_names(row)))
+    let width = |row: &Row| row.filled().count();
+    let widest = rows.iter().map(width).max()?;
+    rows.iter().position(|row| width(row) == widest || (width(row) > 1 && row.has_only_names()))
 }
 
-/// Whether a template could refer to a column of this name.
-fn is_name(text: &str) -> bool {
-    text.starts_with(|first: char| first.is_alphabetic() || first == '_')
-        && text.chars().all(|next| next.is_alphanumeric() || "_-".contains(next))
+impl Row {
+    fn filled(&self) -> impl Iterator<Item = &EcoString> {
+        self.cells.iter().filter(|cell| !cell.is_empty())
+    }
+
+    fn count_of(&self, names: &[String]) -> usize {
+        let is_held = |name: &&String| self.filled().any(|cell| cell.eq_ignore_ascii_case(name));
+        names.iter().filter(is_held).count()
+    }
+
+    /// Whether a template could refer to a column named after any of its cells.
+    fn has_only_names(&self) -> bool {
+        self.filled().all(|cell| {
+            cell.starts_with(|first: char| first.is_alphabetic() || first == '_')
+                && cell.chars().all(|next| next.is_alphanumeric() || "_-".contains(next))
+        })
+    }
 }

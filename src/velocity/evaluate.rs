@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 
 use ecow::EcoString;
 use indexmap::IndexMap;
+use itertools::Either;
 
 use super::heap::{Object, Outcome};
 use super::output::Output;
@@ -15,7 +16,7 @@ impl<'a> Expansion<'a> {
         self.nested(|this| match expression {
             Expression::Constant(value) => this.heap.load(value),
             Expression::Path(path) => this.follow(&path.variable, &path.steps),
-            Expression::Not(inner) => Ok(Object::Bool(!this.evaluate(inner)?.is_true())),
+            Expression::Not(inner) => Ok(Object::Bool(!this.holds(inner)?)),
             Expression::Binary(operator, sides) => this.binary(*operator, sides),
             Expression::Interpolated(block) => {
                 let mut output = Output::default();
@@ -33,6 +34,15 @@ impl<'a> Expansion<'a> {
 
     pub fn evaluate_all(&mut self, expressions: &'a [Expression]) -> Outcome<Vec<Object>> {
         expressions.iter().map(|expression| self.evaluate(expression)).collect()
+    }
+
+    /// A reference holds unless it is null or false. Anything else must be the boolean `true`.
+    pub fn holds(&mut self, condition: &'a Expression) -> Outcome<bool> {
+        Ok(match self.evaluate(condition)? {
+            Object::Bool(boolean) => boolean,
+            Object::Null => false,
+            _ => matches!(condition, Expression::Path(_)),
+        })
     }
 
     fn string(&self, output: Output) -> Object {
@@ -102,24 +112,22 @@ impl<'a> Expansion<'a> {
     }
 
     fn binary(&mut self, operator: Operator, sides: &'a [Expression; 2]) -> Outcome {
-        let left = self.evaluate(&sides[0])?;
+        let [left, right] = sides;
         match operator {
-            Operator::Or if left.is_true() => return Ok(Object::Bool(true)),
-            Operator::And if !left.is_true() => return Ok(Object::Bool(false)),
+            Operator::Or => return Ok(Object::Bool(self.holds(left)? || self.holds(right)?)),
+            Operator::And => return Ok(Object::Bool(self.holds(left)? && self.holds(right)?)),
+            Operator::Add => return Ok(self.sum(sides)?.left_or_else(|text| self.string(text))),
             _ => {}
         }
-        let right = self.evaluate(&sides[1])?;
+        let (left, right) = (self.evaluate(left)?, self.evaluate(right)?);
         let order = compare_numbers(&left, &right);
-        let has_string = [&left, &right].iter().any(|side| matches!(side, Object::String(..)));
         Ok(Object::Bool(match operator {
-            Operator::Or | Operator::And => right.is_true(),
             Operator::Equal => self.equal(&left, &right)?,
             Operator::Unequal => !self.equal(&left, &right)?,
             Operator::Less => order.is_some_and(Ordering::is_lt),
             Operator::AtMost => order.is_some_and(Ordering::is_le),
             Operator::Greater => order.is_some_and(Ordering::is_gt),
             Operator::AtLeast => order.is_some_and(Ordering::is_ge),
-            Operator::Add if has_string => return self.concatenate(sides, [left, right]),
             _ => return arithmetic(operator, &left, &right),
         }))
     }
@@ -136,17 +144,35 @@ impl<'a> Expansion<'a> {
         })
     }
 
-    fn concatenate(&mut self, sides: &[Expression; 2], objects: [Object; 2]) -> Outcome {
-        let mut output = Output::default();
-        for (side, object) in sides.iter().zip(objects) {
-            let (text, origin) = self.heap.print(&object)?;
-            match (side, object) {
-                (Expression::Path(path), Object::Null) => output.push(&path.source),
-                (Expression::Constant(_), _) => output.push(&text),
-                _ => output.insert(&text, origin),
+    /// Adds numbers, or joins strings. A chain of joins is one text, whose tags may open in one
+    /// piece and close in another.
+    fn sum(&mut self, [first, second]: &'a [Expression; 2]) -> Outcome<Either<Object, Output>> {
+        let left = match first {
+            Expression::Binary(Operator::Add, sides) => self.nested(|this| this.sum(sides))?,
+            _ => Either::Left(self.evaluate(first)?),
+        };
+        let right = self.evaluate(second)?;
+        let is_string = |object: &Object| matches!(object, Object::String(..));
+        let text = match left {
+            Either::Right(text) => text,
+            Either::Left(left) if is_string(&left) || is_string(&right) => {
+                self.append(Output::default(), first, &left)?
             }
+            Either::Left(left) => {
+                return arithmetic(Operator::Add, &left, &right).map(Either::Left);
+            }
+        };
+        self.append(text, second, &right).map(Either::Right)
+    }
+
+    fn append(&mut self, mut text: Output, side: &Expression, object: &Object) -> Outcome<Output> {
+        let (piece, origin) = self.heap.print(object)?;
+        match (side, object) {
+            (Expression::Path(path), Object::Null) => text.push(&path.source),
+            (Expression::Constant(_), _) => text.push(&piece),
+            _ => text.insert(&piece, origin),
         }
-        Ok(self.string(output))
+        Ok(text)
     }
 }
 

@@ -1,14 +1,15 @@
 //! The values of one expansion. As in Java, a list or map is shared by all who refer to it.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use ecow::{EcoString, eco_format};
 use indexmap::IndexMap;
 
+use super::dom::Dom;
 use super::output::Origin;
 use super::tools::Tool;
 use super::{MAX_DEPTH, MAX_STEPS, MAX_TEXT, Value};
-use crate::xml::Node;
 
 /// A result whose error is a message. The statement being run supplies the place.
 pub type Outcome<T = Object> = Result<T, String>;
@@ -22,7 +23,7 @@ pub enum Object {
     String(EcoString, Origin),
     List(usize),
     Map(usize),
-    Node(Node),
+    Node(Rc<Dom>),
     Tool(Tool),
     /// `$foreach`: an index into the loops that are running.
     Loop(usize),
@@ -42,10 +43,6 @@ impl Object {
 
     pub fn position(position: Option<usize>) -> Self {
         position.map_or(Self::Integer(-1), Self::count)
-    }
-
-    pub fn is_true(&self) -> bool {
-        !matches!(self, Self::Null | Self::Bool(false))
     }
 
     pub fn as_float(&self) -> Option<f64> {
@@ -111,7 +108,7 @@ impl Heap {
             Value::Float(float) => Object::Float(*float),
             Value::String(string) => Object::String(string.clone(), Origin::Written),
             Value::Text(string) => Object::String(string.clone(), Origin::Computed),
-            Value::Node(node) => Object::Node(node.clone()),
+            Value::Node(node) => Object::Node(Dom::root(node.clone())),
             Value::List(items) => {
                 let items =
                     items.iter().map(|item| self.load(item)).collect::<Outcome<Vec<_>>>()?;
@@ -145,7 +142,7 @@ impl Heap {
             Object::Bool(boolean) => Value::Bool(*boolean),
             Object::Integer(integer) => Value::Integer(*integer),
             Object::Float(float) => Value::Float(*float),
-            Object::Node(node) => Value::Node(node.clone()),
+            Object::Node(dom) => Value::Node(dom.node.clone()),
             Object::String(string, origin) => {
                 self.spend_text(string.len())?;
                 match at_most.min(*origin) {

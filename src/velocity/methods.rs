@@ -1,10 +1,9 @@
-//! The common methods of Java's strings, numbers, lists, maps and DOM nodes.
+//! The common methods of Java's strings, numbers, lists and maps.
 //!
 //! As in Velocity, a method that does not exist for its arguments gives null.
 
 use std::cmp::Ordering;
 
-use ecow::EcoString;
 use regex::Regex;
 
 use super::Value;
@@ -13,8 +12,6 @@ use super::heap::Object::{Bool, Float, Integer, List, Map, Null, String as Str};
 use super::heap::{Object, Outcome, check_length};
 use super::output::Origin;
 use super::render::{Expansion, Progress};
-use super::value::node_name;
-use crate::xml::{Element, Node};
 
 /// What compiling a regular expression counts as, in steps.
 const PATTERN_STEPS: usize = 40;
@@ -226,65 +223,6 @@ impl Expansion<'_> {
             _ => Null,
         })
     }
-
-    fn node_method(&mut self, node: &Node, method: &str, arguments: &[Object]) -> Outcome {
-        let children = node.as_element().map_or(&[][..], Element::children);
-        let child = |child: Option<&Node>| child.cloned().map_or(Null, Object::Node);
-        let attribute = |element: &Element, namespace: &str, local: &str| {
-            Object::text(element.attribute(namespace, local).cloned().unwrap_or_default())
-        };
-        Ok(match (node, method, arguments) {
-            (_, "getTextContent", []) => Object::text(node.text()),
-            (_, "getNodeName" | "getTagName", []) => Object::text(node_name(node)),
-            (_, "getLength", []) => Object::count(children.len()),
-            (_, "hasChildNodes", []) => Bool(!children.is_empty()),
-            (_, "item", [Integer(index)]) => child(children.get(*index as usize)),
-            (_, "getFirstChild", []) => child(children.first()),
-            (_, "getLastChild", []) => child(children.last()),
-            (_, "getChildNodes", []) => {
-                self.heap.list(children.iter().cloned().map(Object::Node))?
-            }
-            (_, "getNodeType", []) => Integer(match node {
-                Node::Element(_) => 1,
-                Node::Text(_) => 3,
-                Node::Instruction(_) => 7,
-                Node::Comment(_) => 8,
-            }),
-            (Node::Element(element), ..) => match (method, arguments) {
-                ("getLocalName", []) => Object::text(element.name().local()),
-                ("getNamespaceURI", []) if !element.name().namespace().is_empty() => {
-                    Object::text(element.name().namespace())
-                }
-                ("getAttribute", [Str(local, _)]) => attribute(element, "", local),
-                ("getAttributeNS", [Str(uri, _), Str(local, _)]) => attribute(element, uri, local),
-                ("hasAttribute", [Str(local, _)]) => Bool(element.attribute("", local).is_some()),
-                ("getElementsByTagName", [Str(name, _)]) => self
-                    .descendants(element, &|inner| fits(name, &node_name(&inner.clone().into())))?,
-                ("getElementsByTagNameNS", [Str(uri, _), Str(local, _)]) => {
-                    self.descendants(element, &|inner| {
-                        fits(uri, inner.name().namespace()) && fits(local, inner.name().local())
-                    })?
-                }
-                _ => Null,
-            },
-            (_, "getNodeValue" | "getData" | "getValue", []) => Object::text(node.text()),
-            _ => Null,
-        })
-    }
-
-    fn descendants(&mut self, element: &Element, is_wanted: &dyn Fn(&Element) -> bool) -> Outcome {
-        self.heap.spend(element.weight() / 16)?;
-        let (mut found, mut pending) = (Vec::new(), Vec::from_iter(element.elements().rev()));
-        while let Some(next) = pending.pop() {
-            found.extend(is_wanted(next).then(|| Object::Node(next.clone().into())));
-            pending.extend(next.elements().rev());
-        }
-        self.heap.list(found)
-    }
-}
-
-fn fits(pattern: &EcoString, name: &str) -> bool {
-    pattern == "*" || pattern == name
 }
 
 /// Java calls a static method such as `parseInt` on any instance of its class.

@@ -3,6 +3,7 @@
 //! A [`Template`] is parsed once and expanded many times. Each expansion reads [`Value`]s from a
 //! [`Scope`] and works on its own copy of them.
 
+mod dom;
 mod evaluate;
 mod heap;
 mod methods;

@@ -129,7 +129,7 @@ impl<'a> Expansion<'a> {
             Statement::Set(target, value) => self.set(target, value)?,
             Statement::If(branches) => {
                 for (condition, block) in branches {
-                    if self.evaluate(condition)?.is_true() {
+                    if self.holds(condition)? {
                         return self.block(block, output);
                     }
                 }
@@ -147,7 +147,12 @@ impl<'a> Expansion<'a> {
     fn insert(&mut self, path: &'a Path, backslashes: usize, output: &mut Output) -> Outcome<()> {
         let object = self.follow(&path.variable, &path.steps)?;
         let is_null = matches!(object, Object::Null | Object::Tool(_) | Object::Loop(_));
-        output.push(&"\\".repeat(if is_null { backslashes } else { backslashes / 2 }));
+        let kept = match (is_null, backslashes % 2) {
+            (true, 0) => backslashes,
+            (true, _) => backslashes / 2 + 1,
+            (false, _) => backslashes / 2,
+        };
+        output.push(&"\\".repeat(kept));
         if backslashes % 2 == 1 || (is_null && !path.quiet) {
             output.push(&path.source);
         } else if !is_null {

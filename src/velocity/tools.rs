@@ -48,16 +48,15 @@ impl Expansion<'_> {
                 "evaluateAsString" | "evaluateAsList",
                 [Str(path, _), Object::Node(node)],
             ) => self.select(path, node, method == "evaluateAsList")?,
-            (Tool::Printer, "print", [Object::Node(node)]) => match node {
+            (Tool::Printer, "print", [Object::Node(dom)]) => match &dom.node {
                 Node::Element(element) => markup(&format!("{element:#}")),
-                _ => markup(&escape_text(&node.text().as_str())),
+                node => markup(&escape_text(&node.text().as_str())),
             },
             (Tool::Collections, _, [List(list)]) => self.collections(method, *list)?,
             (Tool::Convert, "toString", [object]) => self.call(object, method, &[])?,
-            (Tool::Convert, "toBoolean", [object]) if object.is_true() => {
+            (Tool::Convert, "toBoolean", [object]) if !matches!(object, Null) => {
                 Bool(self.heap.print(object)?.0.eq_ignore_ascii_case("true"))
             }
-            (Tool::Convert, "toBoolean", [object]) => object.clone(),
             (Tool::Convert | Tool::Math, ..) => {
                 math(method, &arguments.iter().map(to_number).collect_vec())?
             }
@@ -77,11 +76,6 @@ impl Expansion<'_> {
             (Tool::Number, "toNumber", [number]) => to_number(number),
             _ => Null,
         })
-    }
-
-    fn select(&mut self, _path: &str, _node: &Node, _as_list: bool) -> Outcome {
-        let _ = self.scope.namespaces();
-        Ok(Null)
     }
 
     fn collections(&mut self, method: &str, list: usize) -> Outcome {
