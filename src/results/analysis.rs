@@ -96,6 +96,8 @@ pub struct MutantResult {
     pub detected: Detections,
     pub kill: Option<Kill>,
     pub survival: Option<Survival>,
+    /// For a survivor, an input that is known to kill it.
+    pub witness: Option<String>,
     /// Whether it is equivalent on the user's word, and not by proof.
     pub is_declared: bool,
     /// The first message that differs: the original's, and the mutant's.

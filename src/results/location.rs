@@ -1,5 +1,7 @@
 //! The results of `locate`.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 use super::Outline;
@@ -19,6 +21,7 @@ pub struct Location {
     pub ranking: Vec<Suspect>,
     /// The smallest group that failed, side by side; or the first test that did.
     pub example: Option<String>,
+    pub repairs: Vec<Repair>,
     pub warnings: Vec<String>,
     pub process: Outline,
 }
@@ -50,4 +53,15 @@ pub struct Suspect {
     /// How many of the failed, and of the passed, cover it.
     pub failed: usize,
     pub passed: usize,
+    /// What sets it apart from others with its score, a phrase each.
+    pub evidence: Vec<String>,
+}
+
+/// A mutant under which every group and test passes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Repair {
+    pub id: String,
+    pub line: usize,
+    /// The bytes of the process's text that it changes, and what it puts there.
+    pub changes: Vec<(Range<usize>, String)>,
 }

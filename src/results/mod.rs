@@ -9,7 +9,7 @@ pub use analysis::{
     Analysis, Detections, GroupInfo, Kill, MutantResult, Oracle, Setup, Shard, Status, Survival,
     TestInfo,
 };
-pub use location::{Basis, GroupCounts, Location, Suspect};
+pub use location::{Basis, GroupCounts, Location, Repair, Suspect};
 pub use outline::{Outline, Statement};
 pub use summary::{RelationScore, Scores, Summary};
 
