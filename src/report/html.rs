@@ -1,0 +1,137 @@
+//! The HTML report: one file, whose script draws the long parts from data inside it.
+
+use std::io::{self, Write};
+
+use askama::Template;
+use indexmap::IndexSet;
+use itertools::Itertools;
+use serde_json::{Value, json};
+
+use super::chart::Bars;
+use super::source::Source;
+use super::wording::{self, Figure};
+use crate::results::{Analysis, Location, MutantResult, Outline, Status, Survival};
+
+#[derive(Template)]
+#[template(path = "analysis.html")]
+struct AnalysisPage<'a> {
+    analysis: &'a Analysis,
+    process: &'a Outline,
+    warnings: &'a [String],
+    scope: String,
+    scores: [Figure; 3],
+    counts: [Figure; 4],
+    charts: Vec<String>,
+    fault_ranks: Option<String>,
+    relations: Vec<[String; 5]>,
+    data: String,
+}
+
+#[derive(Template)]
+#[template(path = "location.html")]
+struct LocationPage<'a> {
+    location: &'a Location,
+    process: &'a Outline,
+    warnings: &'a [String],
+    finding: String,
+    example_title: &'a str,
+    data: String,
+}
+
+pub fn analysis(file: &mut dyn Write, analysis: &Analysis, charts: &[Bars]) -> io::Result<()> {
+    let (process, source) = (&analysis.process, Source::of(&analysis.process));
+    // Many mutants fail on the same message or group, so each long text is stored once.
+    let mut texts = IndexSet::new();
+    let mut share = |text| texts.insert_full(text).0;
+    let mutants = Value::from_iter(analysis.mutants.iter().map(|mutant| {
+        json!({
+            "id": mutant.id,
+            "operator": mutant.operator,
+            "line": mutant.line,
+            "statement": mutant.statement,
+            "status": mutant.status,
+            "outlook": outlook(mutant),
+            "change": wording::change(mutant, 90),
+            "reason": mutant.reason,
+            "diff": source.diff(&mutant.changes, mutant.line),
+            "detected": mutant.detected,
+            "violates": mutant.violates,
+            "breaks": mutant.breaks,
+            "rank": mutant.fault_rank.map(|rank| format!("{rank} of {}", mutant.statements)),
+            "witness": mutant.witness,
+            "difference": mutant.difference.as_ref().map(|[was, is]| [share(was), share(is)]),
+            "group": mutant.failed_group.as_ref().map(&mut share),
+        })
+    }));
+    let relations = analysis.relations.iter().map(|relation| &relation.name).collect_vec();
+    let data = json!({ "process": outline(process), "mutants": mutants, "relations": relations, "texts": texts });
+    let page = AnalysisPage {
+        analysis,
+        process,
+        warnings: &analysis.warnings,
+        scope: wording::scope(analysis),
+        scores: wording::scores(analysis),
+        counts: wording::counts(analysis),
+        charts: charts.iter().filter(|chart| !chart.is_empty()).map(Bars::svg).collect(),
+        fault_ranks: wording::fault_ranks(analysis),
+        relations: wording::relation_rows(analysis).collect(),
+        data: embed(&data),
+    };
+    page.write_into(file)
+}
+
+/// What can be done about a mutant that was not killed.
+fn outlook(mutant: &MutantResult) -> Option<&'static str> {
+    let shows = mutant.witness.is_some() || mutant.survival == Some(Survival::OracleMissed);
+    match mutant.status {
+        Status::Alive => Some(if shows { "a test exists" } else { "undecided" }),
+        Status::Equivalent => Some("equivalent"),
+        Status::Killed | Status::Erroneous => None,
+    }
+}
+
+pub fn location(file: &mut dyn Write, location: &Location) -> io::Result<()> {
+    let (process, source) = (&location.process, Source::of(&location.process));
+    let repairs = location.repairs.iter().map(
+        |repair| json!({ "id": repair.id, "diff": source.diff(&repair.changes, repair.line) }),
+    );
+    let data = json!({
+        "process": outline(process),
+        "ranking": location.ranking,
+        "failed": location.failed,
+        "passed": location.passed,
+        "repairs": Value::from_iter(repairs),
+    });
+    let page = LocationPage {
+        location,
+        process,
+        warnings: &location.warnings,
+        finding: wording::finding(location),
+        example_title: wording::example_title(location),
+        data: embed(&data),
+    };
+    page.write_into(file)
+}
+
+fn outline(process: &Outline) -> Value {
+    let source = Source::of(process);
+    let statements = process.statements.iter().map(|statement| {
+        let inside = source.text(statement.span.clone()).split_once('>').map(|(_, inside)| inside);
+        let expression = inside.and_then(|inside| inside.rsplit_once("</")).map(|(text, _)| text);
+        json!({
+            "name": statement.name,
+            "kind": statement.kind,
+            "role": statement.role,
+            "parent": statement.parent,
+            "line": statement.line,
+            "last": source.position(statement.span.end).0,
+            "expression": expression.filter(|_| statement.kind.ends_with("ondition")),
+        })
+    });
+    json!({ "text": process.text, "statements": Value::from_iter(statements) })
+}
+
+/// JSON that cannot end the script element that holds it.
+fn embed(data: &Value) -> String {
+    data.to_string().replace('<', r"\u003c")
+}
