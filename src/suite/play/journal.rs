@@ -1,0 +1,169 @@
+//! A record of what each activity of a play did, for reports.
+
+use std::sync::Arc;
+
+use ecow::EcoString;
+use itertools::Itertools;
+
+use super::{Mode, Notes, Play};
+use crate::soap::Envelope;
+use crate::suite::context::Memory;
+use crate::suite::problem::Sides;
+use crate::suite::{Failure, PortId, Test, Verdict};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Entry {
+    partner: usize,
+    step: usize,
+    event: Event,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Event {
+    Skipped,
+    Sent(Envelope),
+    /// With what the track knew when it checked the message.
+    Received(Envelope, Option<Arc<Memory>>),
+    Ended,
+}
+
+/// How a track or an activity ended.
+#[derive(Clone, Debug)]
+pub enum Ending {
+    Passed,
+    /// Its `assume` was false.
+    Skipped,
+    Problem(Verdict, Failure),
+    /// A problem elsewhere stopped it, or kept it from starting.
+    Aborted,
+}
+
+pub struct TrackRecord {
+    pub name: EcoString,
+    pub ending: Ending,
+    pub activities: Vec<ActivityRecord>,
+}
+
+pub struct ActivityRecord {
+    /// The name of its element, such as `sendReceive`.
+    pub kind: &'static str,
+    pub ending: Ending,
+    pub messages: Vec<MessageRecord>,
+}
+
+pub struct MessageRecord {
+    pub is_sent: bool,
+    /// Whether it answers a request on the same connection.
+    pub is_reply: bool,
+    pub port: PortId,
+    pub envelope: Envelope,
+    pub conditions: Vec<ConditionRecord>,
+}
+
+pub struct ConditionRecord {
+    pub expression: String,
+    pub expected: String,
+    pub actual: String,
+    pub verdict: Verdict,
+}
+
+impl Play {
+    /// A strict play that keeps what [`tracks`](Self::tracks) tells.
+    pub fn recording(test: &Test) -> Self {
+        let notes = Notes { journal: Some(Vec::new()), ..Notes::default() };
+        Self::start(test, Mode::Strict, Some(Box::new(notes)))
+    }
+
+    #[inline]
+    pub(super) fn log(&mut self, partner: usize, step: usize, event: impl FnOnce() -> Event) {
+        Self::log_in(&mut self.notes, partner, step, event);
+    }
+
+    #[inline]
+    pub(super) fn log_in(
+        notes: &mut Option<Box<Notes>>,
+        partner: usize,
+        step: usize,
+        event: impl FnOnce() -> Event,
+    ) {
+        if let Some(journal) = notes.as_mut().and_then(|notes| notes.journal.as_mut()) {
+            journal.push(Entry { partner, step, event: event() });
+        }
+    }
+
+    /// What the tracks of a [`recording`](Self::recording) play did.
+    pub fn tracks(&self, test: &Test) -> Vec<TrackRecord> {
+        let journal = self.notes.iter().flat_map(|notes| notes.journal.iter().flatten());
+        let events = journal.into_group_map_by(|entry| (entry.partner, entry.step));
+        let record = |partner: usize| {
+            let script = test.script(partner);
+            let problem = self.problem().filter(|problem| problem.partner == partner);
+            let blamed =
+                problem.map(|problem| Ending::Problem(problem.verdict(), problem.describe(test)));
+            let starts = (0..script.steps.len()).filter(|&step| !script.steps[step].continues);
+            let is_skipped =
+                self.scene(test, partner).assumes(script.assume).is_ok_and(|holds| !holds);
+            let activity = |start: usize| {
+                let steps = start..script.activity_end(start);
+                let entries =
+                    steps.clone().filter_map(|step| events.get(&(partner, step))).flatten();
+                let is_to_blame =
+                    problem.and_then(|it| it.step).is_some_and(|step| steps.contains(&step));
+                let ending = match entries.clone().next_back() {
+                    _ if is_skipped => Ending::Skipped,
+                    Some(Entry { event: Event::Skipped, .. }) => Ending::Skipped,
+                    Some(Entry { event: Event::Ended, step, .. }) if step + 1 == steps.end => {
+                        Ending::Passed
+                    }
+                    _ => blamed.clone().filter(|_| is_to_blame).unwrap_or(Ending::Aborted),
+                };
+                let kind = test.suite().document.tag(script.steps[start].tag).local();
+                ActivityRecord {
+                    kind,
+                    ending,
+                    messages: entries.filter_map(|entry| entry.message(test)).collect(),
+                }
+            };
+            let activities: Vec<_> = starts.map(activity).collect();
+            let is_cut_short =
+                activities.iter().any(|activity| matches!(activity.ending, Ending::Aborted));
+            let ending = blamed.unwrap_or(match (is_skipped, is_cut_short) {
+                (true, _) => Ending::Skipped,
+                (_, true) => Ending::Aborted,
+                _ => Ending::Passed,
+            });
+            TrackRecord { name: test.suite().partners[partner].name.clone(), ending, activities }
+        };
+        (0..test.0.tracks.len())
+            .filter(|&partner| test.script(partner).tag.is_some())
+            .map(record)
+            .collect()
+    }
+}
+
+impl Entry {
+    fn message(&self, test: &Test) -> Option<MessageRecord> {
+        let step = &test.script(self.partner).steps[self.step];
+        let (is_sent, port, envelope, conditions) = match &self.event {
+            Event::Skipped | Event::Ended => return None,
+            Event::Sent(envelope) => (true, step.send()?.port, envelope, Vec::new()),
+            Event::Received(envelope, memory) => {
+                let (scene, literal) =
+                    (test.scene(self.partner, memory.as_deref()), envelope.payload.view());
+                let condition = |id| {
+                    let Sides { subject, expected, actual } = Sides::of(scene, id, &literal);
+                    let verdict = match scene.holds(id, &literal) {
+                        Ok(true) => Verdict::Passed,
+                        Ok(false) => Verdict::Failed,
+                        Err(_) => Verdict::Error,
+                    };
+                    ConditionRecord { expression: subject, expected, actual, verdict }
+                };
+                let receive = step.receive()?;
+                (false, receive.port, envelope, receive.conditions.clone().map(condition).collect())
+            }
+        };
+        let is_reply = is_sent == step.listens().is_some();
+        Some(MessageRecord { is_sent, is_reply, port, envelope: envelope.clone(), conditions })
+    }
+}
