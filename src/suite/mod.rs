@@ -18,13 +18,14 @@ mod test;
 mod vary;
 
 use std::ops::Deref;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use ecow::EcoString;
 use itertools::Itertools;
 use rayon::prelude::*;
+use sha2::{Digest, Sha256};
 
 pub use context::Carried;
 pub use output::{Comparer, Output, Received, Seen};
@@ -36,7 +37,7 @@ pub use problem::{Failure, Problem, Verdict};
 pub use test::Test;
 pub use vary::{Edit, Sent, Stimulus};
 
-use crate::diagnostic::{Place, Result};
+use crate::diagnostic::{Place, Result, read_bytes};
 use crate::velocity::Variables;
 use crate::wsdl::{BoundOperation, Contracts, Version};
 use crate::xml::{Document, Name, TagId};
@@ -76,6 +77,7 @@ pub struct Definition {
     pub uses_addressing: bool,
     /// Whether a test can leave values for later ones, so that the tests must run in order.
     pub carries: bool,
+    named_files: Vec<PathBuf>,
     cases: Vec<Arc<Case>>,
     /// What the suite's own script defines.
     variables: Result<Variables>,
@@ -163,6 +165,15 @@ impl Suite {
     fn tests_of(&self, case: &Arc<Case>) -> Vec<Test> {
         let test = |index| Test::new(self, case, index / case.rounds, index % case.rounds);
         (0..case.test_count()).into_par_iter().map(test).collect()
+    }
+
+    /// A digest of the suite and of the WSDLs, templates and data that it names, wherever they lie.
+    pub fn fingerprint(&self) -> String {
+        let files =
+            self.named_files.iter().unique().map(|path| read_bytes(path).unwrap_or_default());
+        let mut digest = Sha256::new_with_prefix(&self.document.file().text);
+        files.for_each(|bytes| digest.update(Sha256::digest(bytes)));
+        format!("{:x}", digest.finalize())
     }
 
     /// The variables of the suite's data that shape what some test sends.

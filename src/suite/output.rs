@@ -7,7 +7,7 @@ use itertools::{EitherOrBoth, Itertools};
 use smallvec::SmallVec;
 
 use super::{CLIENT, Operation, Suite};
-use crate::schema::{Declared, Schema};
+use crate::schema::{Declared, Difference, Schema};
 use crate::soap::{Envelope, Fault, Payload};
 use crate::wsdl::BoundOperation;
 use crate::xml::{Element, Name, ns};
@@ -126,7 +126,7 @@ impl Output {
     #[inline]
     pub fn same(&self, other: &Self, comparer: &Comparer) -> bool {
         let same_track = |(a, b): (&SmallVec<[Received; 1]>, &SmallVec<[Received; 1]>)| {
-            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a == b || comparer.same(a, b))
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| comparer.same(a, b))
         };
         self.endless == other.endless
             && self.tracks.len() == other.tracks.len()
@@ -140,16 +140,41 @@ impl Output {
             (true, false) => return Some("the process ends instead of running on".into()),
             _ => {}
         }
+        let (partner, pair) = self.first_mismatch(other, comparer)?;
+        let difference = match pair {
+            EitherOrBoth::Both(old, new) => comparer.difference(old, new),
+            EitherOrBoth::Left(old) => format!("nothing instead of {old}"),
+            EitherOrBoth::Right(new) => format!("{new} as well"),
+        };
+        let name =
+            comparer.suite.partners.get(partner).map_or("an undeclared partner", |it| &it.name);
+        Some(format!("{name} gets {difference}"))
+    }
+
+    /// What each output has where they first differ, as indented XML or in words.
+    pub fn first_differing_messages(
+        &self,
+        other: &Self,
+        comparer: &Comparer,
+    ) -> Option<[String; 2]> {
+        let (old, new) = self.first_mismatch(other, comparer)?.1.left_and_right();
+        let show = |received: &Received| match received.seen.envelope() {
+            Some(envelope) => format!("{:#}", envelope.payload.view().elements().format("\n")),
+            None => format!("({received})"),
+        };
+        Some([old, new].map(|received| received.map_or("(nothing)".into(), show)))
+    }
+
+    fn first_mismatch<'a>(
+        &'a self,
+        other: &'a Self,
+        comparer: &Comparer,
+    ) -> Option<(usize, EitherOrBoth<&'a Received>)> {
         (0..self.tracks.len().max(other.tracks.len())).find_map(|partner| {
             let mut pairs = self.received(partner).iter().zip_longest(other.received(partner));
-            let difference = pairs.find_map(|pair| match pair {
-                EitherOrBoth::Both(old, new) => comparer.difference(old, new),
-                EitherOrBoth::Left(old) => Some(format!("nothing instead of {old}")),
-                EitherOrBoth::Right(new) => Some(format!("{new} as well")),
-            })?;
-            let name =
-                comparer.suite.partners.get(partner).map_or("an undeclared partner", |it| &it.name);
-            Some(format!("{name} gets {difference}"))
+            let mismatch =
+                pairs.find(|pair| !pair.clone().both().is_some_and(|(a, b)| comparer.same(a, b)));
+            Some((partner, mismatch?))
         })
     }
 }
@@ -183,26 +208,27 @@ impl Comparer {
         Self { suite: suite.clone(), operations, unordered: unordered.to_vec() }
     }
 
+    #[inline]
     fn same(&self, a: &Received, b: &Received) -> bool {
-        self.contents(a, b).is_some_and(|(schema, mut pairs)| {
-            pairs.all(|(a, b, declared)| schema.same(a, b, declared, &self.unordered))
-        })
+        a == b
+            || self.contents(a, b).is_some_and(|(schema, mut pairs)| {
+                pairs.all(|(a, b, declared)| schema.same(a, b, declared, &self.unordered))
+            })
     }
 
-    fn difference(&self, old: &Received, new: &Received) -> Option<String> {
-        let Some((schema, mut pairs)) = self.contents(old, new) else {
-            let is_alike = old.to_string() == new.to_string();
-            let worded = if is_alike {
-                format!("{new}, but another one")
-            } else {
-                format!("{new} instead of {old}")
-            };
-            return (old != new).then_some(worded);
-        };
-        let found = pairs
-            .find_map(|(a, b, declared)| schema.difference(a, b, declared, &self.unordered))?;
-        let path = found.path.strip_prefix("/literalData/").unwrap_or(&found.path);
-        Some(format!("{new} with {} instead of {} at {path}", found.right, found.left))
+    /// Words the difference between two things that are not the same.
+    fn difference(&self, old: &Received, new: &Received) -> String {
+        let found = self.contents(old, new).and_then(|(schema, mut pairs)| {
+            pairs.find_map(|(a, b, declared)| schema.difference(a, b, declared, &self.unordered))
+        });
+        match found {
+            Some(Difference { path, left, right }) => {
+                let path = path.strip_prefix("/literalData/").unwrap_or(&path);
+                format!("{new} with {right} instead of {left} at {path}")
+            }
+            None if old.to_string() == new.to_string() => format!("{new}, but another one"),
+            None => format!("{new} instead of {old}"),
+        }
     }
 
     /// The trees of two messages that are alike in all else, and the schema that declares them.

@@ -5,6 +5,7 @@ mod grammar;
 mod sources;
 mod tracks;
 
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -25,6 +26,8 @@ const PUT_TYPES: [&str; 5] = ["fixed", "testmode", "ode", "activebpel", "activev
 struct Reader<'a> {
     root: Tag<'a>,
     files: Files,
+    /// The files that the suite names.
+    named_files: RefCell<Vec<PathBuf>>,
     base_url: EcoString,
     partners: Vec<Partner>,
     ports: Vec<Port>,
@@ -46,6 +49,7 @@ pub fn definition(document: &Document) -> Result<Definition> {
         root,
         files: Files::new(document.file().path.parent().unwrap_or(Path::new("."))),
         base_url: format!("{}/", base_url.trim_end_matches('/')).into(),
+        named_files: RefCell::default(),
         partners: Vec::new(),
         ports: Vec::new(),
         groups: by_name(
@@ -85,6 +89,7 @@ pub fn definition(document: &Document) -> Result<Definition> {
         carries: named("dataExtraction").any(|tag| {
             setting(tag, "scope").is_some_and(|it| it.eq_ignore_ascii_case("testsuite"))
         }),
+        named_files: reader.named_files.take(),
         cases,
         variables: Ok(Default::default()),
         extracted: reader.extracted,
@@ -124,7 +129,9 @@ impl<'a> Reader<'a> {
     }
 
     fn find(&self, location: &str, place: &Place) -> Result<PathBuf> {
-        self.files.find(location, &place.file.path).ok_or_else(|| {
+        let found = self.files.find(location, &place.file.path);
+        self.named_files.borrow_mut().extend(found.clone());
+        found.ok_or_else(|| {
             place.error(format!("cannot find {location}")).help(
                 "a path starts at the suite's folder, and nothing is fetched from the network",
             )
