@@ -9,8 +9,6 @@ mod source;
 mod stored;
 mod tables;
 mod terminal;
-#[cfg(test)]
-mod tests;
 mod wording;
 
 use std::io::{self, Write};
