@@ -11,6 +11,7 @@ use serde::{Deserialize, Deserializer, de};
 pub use toml::Spanned;
 
 use crate::diagnostic::{Diagnostic, Place, Result, SourceFile};
+use crate::values::Domain;
 use crate::xml::{Name, Namespaces, format_number};
 
 pub const FILE_NAME: &str = "bpelmorph.toml";
@@ -66,17 +67,6 @@ pub struct Input {
     #[serde(default)]
     pub delay: bool,
     pub default: Option<Spanned<Scalar>>,
-}
-
-/// The values that generated tests may give an input.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a table such as { min = 1, max = 100 }")]
-pub struct Domain {
-    pub min: Option<f64>,
-    pub max: Option<f64>,
-    pub values: Option<Vec<Scalar>>,
-    /// A regular expression, as XML Schema writes them.
-    pub pattern: Option<Spanned<String>>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -145,7 +135,7 @@ impl Settings {
         Namespaces::new(self.namespaces.iter().map(|(prefix, uri)| (&**prefix, &**uri)))
     }
 
-    /// The elements whose order among their siblings is not output.
+    /// The lists: elements whose children's order is not output.
     pub fn unordered(&self) -> Result<Vec<Name>> {
         let resolve = |qname: &Spanned<String>| {
             self.prefixes().resolve(qname.get_ref()).ok_or_else(|| {
@@ -270,7 +260,7 @@ mod tests {
             ("\n[[relation]]\nexpect = 'true()'", 2, "`name` is missing"),
             ("\ntimeout = 'long'", 2, "expected a number"),
             ("\ntimeout = -1", 2, "above 0"),
-            ("\nunordered = ['l:line']", 2, "declare it under [namespaces]"),
+            ("\nunordered = ['l:lines']", 2, "declare it under [namespaces]"),
             ("\nsuite = 'a", 2, "string"),
         ] {
             let error = parse(text).unwrap_err();

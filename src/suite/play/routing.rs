@@ -196,3 +196,10 @@ fn fits(test: &Test, call: &Call, step: usize) -> bool {
 fn patience(test: &Test) -> Duration {
     (test.suite().timeout() / PATIENCE).max(Duration::from_nanos(1))
 }
+
+impl Test {
+    /// Whether the test models an outage of this partner.
+    pub fn has_outage(&self, partner: usize) -> bool {
+        self.0.outages.0.iter().any(|outage| outage.0 == partner)
+    }
+}
