@@ -46,7 +46,7 @@ impl Files {
 
     /// The file that `location` means in the file `from`. Its folder joins the project.
     pub fn find(&self, location: &str, from: &Path) -> Option<PathBuf> {
-        let found = self.locate(location, from)?;
+        let found = self.locate(location, from).or_else(|| in_web_folder(location, from))?;
         self.widen(folder_of(&found));
         Some(found)
     }
@@ -82,7 +82,7 @@ impl Files {
 
     fn locate(&self, location: &str, from: &Path) -> Option<PathBuf> {
         let (location, base) = (location.trim(), folder_of(from));
-        let mut tops = (0..=MAX_NESTING).map(|levels| join(base, &"../".repeat(levels)));
+        let mut tops = tops(base);
         let catalogs = tops.clone().flat_map(|top| CATALOGS.map(|name| top.join(name)));
         let in_workspace = || {
             let path = location.strip_prefix("project:")?.trim_start_matches('/');
@@ -97,15 +97,7 @@ impl Files {
 
     /// Of the files named as the location ends, the one whose path shares most of that ending.
     fn by_name(&self, location: &str, from: &Path) -> Option<PathBuf> {
-        let location = plain(location).to_lowercase();
-        let location = match location.rsplit_once('?') {
-            Some((service, "wsdl")) => format!("{}.wsdl", service.trim_end_matches(".wsdl")),
-            _ => location,
-        };
-        let shared = |path: &Path| {
-            let steps = path.iter().rev().map(|step| step.to_string_lossy().to_lowercase());
-            steps.zip(location.rsplit(['/', ':', '=', '#'])).take_while(|(a, b)| a == b).count()
-        };
+        let shared = shared_ending(location);
         let importer = real(from);
         let found = self.nearest(from, |path| shared(path) > 0 && real(path) != importer);
         found.into_iter().min_by_key(|path| Reverse(shared(path)))
@@ -121,6 +113,37 @@ impl Files {
         });
         found
     }
+}
+
+/// Counts the steps with which a path and a location both end.
+fn shared_ending(location: &str) -> impl Fn(&Path) -> usize {
+    let location = plain(location).to_lowercase();
+    let location = match location.rsplit_once('?') {
+        Some((service, "wsdl")) => format!("{}.wsdl", service.trim_end_matches(".wsdl")),
+        _ => location,
+    };
+    move |path| {
+        let steps = path.iter().rev().map(|step| step.to_string_lossy().to_lowercase());
+        steps.zip(location.rsplit(['/', ':', '=', '#'])).take_while(|(a, b)| a == b).count()
+    }
+}
+
+/// A web server's folder may be kept beside the process's. So far from the process, a file must
+/// have the URL's last folder as well as its name. Folders that hold many projects are left alone.
+fn in_web_folder(url: &str, from: &Path) -> Option<PathBuf> {
+    let (shared, crowded) =
+        (shared_ending(url), [std::env::home_dir(), Some(std::env::temp_dir())]);
+    let is_private = |top: &Path| {
+        top.iter().count() > 2 && !crowded.iter().flatten().any(|folder| real(folder) == top)
+    };
+    let tops =
+        tops(folder_of(from)).take_while(|top| url.contains("://") && is_private(&real(top)));
+    tops.flat_map(|top| list(&top)).find(|path| shared(path) > 1)
+}
+
+/// A folder, and those above it that may be the top of its project.
+fn tops(folder: &Path) -> impl Iterator<Item = PathBuf> + Clone {
+    (0..=MAX_NESTING).map(|levels| join(folder, &"../".repeat(levels)))
 }
 
 fn folder_of(file: &Path) -> &Path {
@@ -245,6 +268,8 @@ pub(crate) mod tests {
             ("project:/Renamed/wsdl/d.wsdl", Some("p/wsdl/d.wsdl")),
             ("http://example.invalid/v2/e.wsdl", Some("p/src/v2/e.wsdl")),
             ("http://example.invalid/e?WSDL", Some("p/src/v1/e.wsdl")),
+            ("http://example.invalid/wsdl/d.wsdl", Some("p/wsdl/d.wsdl")),
+            ("http://example.invalid/d.wsdl", None),
             ("built.xsd", None),
             ("", None),
         ] {

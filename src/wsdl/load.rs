@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
 
-use crate::diagnostic::{Diagnostic, Result};
+use super::{defined_name, definitions};
+use crate::diagnostic::{Diagnostic, Result, SourceFile};
 use crate::files::{Files, real};
 use crate::xml::{Document, Tag, TagId, ns};
 
@@ -14,6 +15,9 @@ pub const MAX_DOCUMENTS: usize = 2000;
 /// Schemas that tools have built in, so that their users keep no copy.
 const BUILT_IN: [&str; 5] =
     [ns::XML, ns::XSD, ns::WSDL, ns::SOAP_11, "http://schemas.xmlsoap.org/soap/encoding/"];
+
+const OPEN_ESB_FAULTS: &str =
+    "http://www.sun.com/wsbpel/2.0/process/executable/SUNExtension/ErrorHandling";
 
 /// A file that is imported.
 #[derive(Clone, Debug)]
@@ -141,7 +145,44 @@ impl<'a> Loader<'a> {
         }
     }
 
+    /// Adds what a vendor's engine gives a process with no import: OpenESB has a message of its
+    /// own, and Oracle takes partner link types from the project's descriptor.
+    pub fn import_as_engines_do(&mut self, process: Tag) {
+        self.follow_imports();
+        let uses = |part| process.namespaces().iter().any(|(_, uri)| uri.contains(part));
+        let mut known = self.loaded.documents.iter().map(|known| target_namespace(known.root()));
+        if uses(OPEN_ESB_FAULTS) && !known.any(|known| known == OPEN_ESB_FAULTS) {
+            let text = format!(
+                r#"<definitions targetNamespace="{OPEN_ESB_FAULTS}" xmlns="{}" xmlns:xs="{}">
+                    <message name="faultMessage"><part name="message" type="xs:string"/></message>
+                </definitions>"#,
+                ns::WSDL,
+                ns::XSD,
+            );
+            self.loaded.documents.extend(Document::parse(SourceFile::new("OpenESB", text)));
+        }
+        let links = process
+            .named("partnerLinks")
+            .filter(|_| uses("schemas.oracle.com"))
+            .flat_map(Tag::children);
+        for name in links.filter_map(|link| link.required_qname("partnerLinkType").ok()) {
+            let defines = |document: &Document| {
+                let mut types = definitions(std::slice::from_ref(document), "partnerLinkType");
+                types.any(|tag| defined_name(tag).is_ok_and(|own| own == name))
+            };
+            if let Some(path) = self.search("wsdl", process, defines) {
+                let problem = self.open(&path).err();
+                self.loaded.problems.extend(problem);
+            }
+        }
+    }
+
     pub fn finish(mut self) -> Loaded {
+        self.follow_imports();
+        self.loaded
+    }
+
+    fn follow_imports(&mut self) {
         loop {
             if let Some(document) = self.loaded.documents.get(self.followed).cloned() {
                 self.followed += 1;
@@ -151,7 +192,7 @@ impl<'a> Loader<'a> {
                     tags.filter(|tag| matches!(tag.local(), "import" | "include" | "redefine"));
                 imports.for_each(|tag| self.import(tag));
             } else if self.unlocated.is_empty() {
-                return self.loaded;
+                return;
             } else {
                 let (document, id) = self.unlocated.remove(0);
                 self.import_by_namespace(document.tag(id));
@@ -166,13 +207,13 @@ impl<'a> Loader<'a> {
         }
         let Some((attribute, location)) = location(tag) else {
             // With no location an import only says that the namespace is used.
-            if let Some(path) = self.search(tag, namespace) {
+            if let Some(path) = self.defining(tag, namespace) {
                 self.accept(tag, &path);
             }
             return;
         };
         // A URL need not end in a file name, but a path that leads nowhere is a mistake.
-        match location.contains("://").then(|| self.search(tag, namespace)).flatten() {
+        match location.contains("://").then(|| self.defining(tag, namespace)).flatten() {
             Some(path) => self.accept(tag, &path),
             None => self.loaded.problems.push(
                 tag.place_of(attribute).error(format!("cannot find the imported file `{location}`")).help(
@@ -182,8 +223,8 @@ impl<'a> Loader<'a> {
         }
     }
 
-    /// The file that defines a namespace: one that is loaded, or else the nearest in the project.
-    fn search(&mut self, tag: Tag, namespace: &str) -> Option<PathBuf> {
+    /// The file that defines the namespace of an import.
+    fn defining(&mut self, tag: Tag, namespace: &str) -> Option<PathBuf> {
         let wants_schema =
             tag.name().namespace() == ns::XSD || tag.attribute("importType") == Some(ns::XSD);
         let defines = |document: &Document| match wants_schema {
@@ -198,10 +239,19 @@ impl<'a> Loader<'a> {
         if namespace.is_empty() {
             return None;
         }
+        self.search(if wants_schema { "xsd" } else { "wsdl" }, tag, defines)
+    }
+
+    /// A file that defines something: one that is loaded, or else the nearest in the project.
+    fn search(
+        &mut self,
+        extension: &str,
+        tag: Tag,
+        defines: impl Fn(&Document) -> bool,
+    ) -> Option<PathBuf> {
         if let Some(document) = self.loaded.documents.iter().find(|document| defines(document)) {
             return Some(document.file().path.clone());
         }
-        let extension = if wants_schema { "xsd" } else { "wsdl" };
         let candidates = self.files.with_extension(extension, &tag.document().file().path);
         candidates
             .into_iter()

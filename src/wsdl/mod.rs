@@ -48,6 +48,7 @@ impl Contracts {
     pub fn imported_by(process: Tag, files: &Files) -> Self {
         let mut loader = load::Loader::new(files);
         process.named("import").for_each(|import| loader.import(import));
+        loader.import_as_engines_do(process);
         Self::define(loader.finish())
     }
 

@@ -18,7 +18,10 @@ fn xsd(attributes: &str, body: &str) -> String {
 
 fn load(imports: &str, files: &[(&str, &str)]) -> Contracts {
     let folder = project(files);
-    let text = format!(r#"<process xmlns="{}">{imports}</process>"#, ns::BPEL);
+    let text = format!(
+        r#"<process xmlns="{}" xmlns:t="urn:t" xmlns:ora="http://schemas.oracle.com/bpel/extension">{imports}</process>"#,
+        ns::BPEL
+    );
     let process = Document::parse(SourceFile::new(folder.path().join("p.bpel"), text)).unwrap();
     Contracts::imported_by(process.root(), &Files::new(folder.path()))
 }
@@ -102,4 +105,13 @@ fn the_soap_11_port_says_how_an_operation_travels() {
     assert_eq!((&*bound.action, &*bound.input.header_parts), ("go", &[1][..]));
     assert_eq!(bound.input.wrapper, Some(Name::new("urn:body", "ask")));
     assert_eq!(bound.output.wrapper, Some(name("askResponse")));
+}
+
+#[test]
+fn an_oracle_process_need_not_import_its_partner_link_types() {
+    let links = r#"<partnerLinks><partnerLink partnerLinkType="t:L"/></partnerLinks>"#;
+    let wrapper = wsdl("urn:t", r#"<old:partnerLinkType name="L"/>"#);
+    let contracts = load(links, &[("a.wsdl", &wsdl("urn:t", "")), ("b.wsdl", &wrapper)]);
+    assert!(contracts.partner_link_types.contains_key(&name("L")));
+    assert_eq!(contracts.documents.len(), 1);
 }
