@@ -1,5 +1,6 @@
 //! Tests through the library's public interface and through the binary.
 
+mod constructs;
 mod mutation;
 pub mod support;
 mod values;
