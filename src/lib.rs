@@ -1,12 +1,14 @@
 //! Mutation analysis, metamorphic testing and fault localisation for WS-BPEL processes.
 
 pub mod analysis;
+pub mod baseline;
 pub mod bpel;
 pub mod cli;
 pub mod diagnostic;
 pub mod engine;
 pub mod equivalence;
 pub mod files;
+pub mod locate;
 pub mod mutation;
 pub mod relation;
 pub mod report;

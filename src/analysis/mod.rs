@@ -1,1 +1,212 @@
-//! The main job.
+//! The main job: run every mutant, classify it, and rank its fault.
+//!
+//! Mutants are taken in batches, which run in parallel and share nothing but the original's runs.
+//! A batch goes through the tests once ([`trial`]); then each mutant gets its [`verdict`].
+
+mod declared;
+mod original;
+mod survivor;
+mod trial;
+mod verdict;
+
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use self::original::Original;
+use crate::baseline::Baseline;
+use crate::diagnostic::Result;
+use crate::engine::Program;
+use crate::equivalence::Prover;
+use crate::mutation::Mutant;
+use crate::results::{
+    Analysis, FORMAT, GroupInfo, MutantResult, Oracle, Outline, RelationScore, Setup, Shard,
+    TestInfo,
+};
+use crate::runner::{Compiler, Runner};
+use crate::subject::Subject;
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub oracle: Oracle,
+    /// Compile each mutant from its text, and run it in full on each test.
+    pub no_shortcuts: bool,
+    /// Stop running a mutant once the oracle has detected it.
+    pub first_kill: bool,
+    pub seed: u64,
+    pub shard: Option<Shard>,
+}
+
+/// Judges mutants of a subject whose original passes its tests and groups.
+pub struct Analyst<'a> {
+    subject: &'a Subject,
+    program: &'a Program,
+    runner: &'a dyn Runner,
+    baseline: &'a Baseline,
+    options: &'a Options,
+    original: Original<'a>,
+    compiler: Compiler<'a>,
+    prover: Prover,
+    outline: Outline,
+}
+
+impl<'a> Analyst<'a> {
+    /// `program` numbers the statements for any runner, and is the one that the embedded runs.
+    pub fn new(
+        subject: &'a Subject,
+        program: &'a Program,
+        runner: &'a dyn Runner,
+        baseline: &'a Baseline,
+        options: &'a Options,
+    ) -> Result<Self> {
+        baseline.require_endings()?;
+        Ok(Self {
+            subject,
+            program,
+            runner,
+            baseline,
+            options,
+            original: Original::new(subject, runner, baseline)?,
+            compiler: Compiler::new(program, &subject.suite, !options.no_shortcuts),
+            prover: Prover::new(&subject.process),
+            outline: Outline::of(&subject.process.document),
+        })
+    }
+
+    /// The whole analysis of these mutants, or of the shard of them that the options name.
+    /// `on_batch` is shown the results as they come.
+    pub fn analyse(
+        &self,
+        mutants: &[Mutant],
+        on_batch: &(dyn Fn(&[MutantResult]) + Sync),
+    ) -> Result<Analysis> {
+        let is_ours = |index: &usize| self.options.shard.is_none_or(|shard| shard.holds(*index));
+        let ours: Vec<_> =
+            (0..mutants.len()).filter(is_ours).map(|index| mutants[index].clone()).collect();
+        Ok(self.assemble(mutants, self.judge(&ours, on_batch)?))
+    }
+
+    /// The results of some mutants, in their order.
+    pub fn judge(
+        &self,
+        mutants: &[Mutant],
+        on_batch: &(dyn Fn(&[MutantResult]) + Sync),
+    ) -> Result<Vec<MutantResult>> {
+        // Neighbours in the process share the most work, and enough batches keep every thread busy.
+        let order: Vec<usize> =
+            (0..mutants.len()).sorted_by_key(|&index| mutants[index].site).collect();
+        let size = mutants
+            .len()
+            .div_ceil(8 * rayon::current_num_threads())
+            .clamp(1, self.runner.batch_size());
+        let judge = |batch: &[usize]| {
+            let results =
+                self.judge_batch(&batch.iter().map(|&index| &mutants[index]).collect_vec())?;
+            on_batch(&results);
+            Ok(batch.iter().copied().zip(results).collect_vec())
+        };
+        let batches: Vec<Result<Vec<_>>> =
+            order.par_chunks(size).with_max_len(1).map(judge).collect();
+        let results: Vec<_> = batches.into_iter().flatten_ok().try_collect()?;
+        Ok(results
+            .into_iter()
+            .sorted_by_key(|(index, _)| *index)
+            .map(|(_, result)| result)
+            .collect())
+    }
+
+    fn judge_batch(&self, mutants: &[&Mutant]) -> Result<Vec<MutantResult>> {
+        let (mut results, mut candidates, mut places) = (Vec::new(), Vec::new(), Vec::new());
+        for mutant in mutants {
+            let mut result = self.describe(mutant);
+            match self.compiler.compile(mutant) {
+                Ok(candidate) => {
+                    candidates.push(candidate);
+                    places.push(results.len());
+                }
+                Err(broken) => self.refuse(
+                    &mut result,
+                    broken.rule.iter().copied().chain([&*broken.message]).join(": "),
+                ),
+            }
+            results.push(result);
+        }
+        let deployment = self.runner.deploy(&candidates)?;
+        let records = trial::hold(self, &*deployment, &candidates)?;
+        for (index, (record, place)) in records.into_iter().zip(places).enumerate() {
+            match deployment.refusal(index) {
+                Some(message) => self.refuse(&mut results[place], message.into()),
+                None => self.conclude(&candidates[index], record, &mut results[place]),
+            }
+        }
+        Ok(results)
+    }
+
+    /// Puts results together with what they were found on. `mutants` are all those of the
+    /// analysis, whatever its shard.
+    pub fn assemble(&self, mutants: &[Mutant], results: Vec<MutantResult>) -> Analysis {
+        let plan = &self.baseline.plan;
+        let relation = |(index, relation): (usize, &crate::relation::Relation)| RelationScore {
+            name: relation.name.to_string(),
+            groups: self.baseline.groups().filter(|(group, _)| group.relation == index).count(),
+            is_effective: plan.scored[index],
+            ..RelationScore::default()
+        };
+        let test =
+            |(test, origin): (&crate::suite::Test, &Option<crate::relation::Origin>)| TestInfo {
+                name: test.name().to_string(),
+                source: origin.as_ref().map(|origin| origin.source),
+            };
+        let group = |group: &crate::relation::Group| GroupInfo {
+            relation: group.relation,
+            tests: group.tests.to_vec(),
+            is_formed: group.original.is_some(),
+        };
+        let warnings = plan
+            .warnings
+            .iter()
+            .cloned()
+            .chain(self.original.warnings(self.program))
+            .chain(declared::stale(self.subject, mutants));
+        let mut analysis = Analysis {
+            format: FORMAT,
+            setup: Setup {
+                version: env!("CARGO_PKG_VERSION").into(),
+                engine: self.runner.name(),
+                dialect: self.subject.dialect(),
+                oracle: self.options.oracle,
+                seed: self.options.seed,
+                first_kill: self.options.first_kill,
+                fingerprint: self.fingerprint(mutants),
+                shard: self.options.shard,
+            },
+            relations: self.subject.relations.all().iter().enumerate().map(relation).collect(),
+            warnings: warnings
+                .map(|warning| warning.render(annotate_snippets::Level::WARNING))
+                .sorted()
+                .dedup()
+                .collect(),
+            mutants: results,
+            tests: plan.tests.iter().zip(&plan.origins).map(test).collect(),
+            groups: plan.groups.iter().map(group).collect(),
+            process: self.outline.clone(),
+            ..Analysis::default()
+        };
+        analysis.tally();
+        analysis
+    }
+
+    /// Identifies the inputs and the options that the results of these mutants depend on.
+    pub fn fingerprint(&self, mutants: &[Mutant]) -> String {
+        let Options { oracle, first_kill, seed, .. } = self.options;
+        let options = format!(
+            "{} {} {oracle} {first_kill} {seed}",
+            env!("CARGO_PKG_VERSION"),
+            self.runner.name()
+        );
+        let document = &self.subject.process.document;
+        let mutants =
+            mutants.iter().map(|mutant| format!("{} {:?}", mutant.id(), mutant.changes(document)));
+        self.subject
+            .fingerprint([options, self.subject.suite.fingerprint()].into_iter().chain(mutants))
+    }
+}

@@ -1,1 +1,138 @@
-//! The command line.
+//! The command line. Each command has a file with its options and a `run`.
+
+mod analyze;
+mod check;
+mod console;
+mod locate;
+mod mutants;
+mod test;
+
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, Parser, Subcommand};
+
+use self::console::Format;
+use crate::bpel::Dialect;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::subject::{Subject, Target};
+
+/// Trees and expressions are walked recursively, to the depths that their limits allow.
+const STACK_SIZE: usize = 64 << 20;
+
+/// Mutation analysis, metamorphic testing and fault localisation for WS-BPEL processes
+#[derive(Parser)]
+#[command(version, after_help = EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    common: Common,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  bpelmorph analyze corpora/loan-approval
+  bpelmorph init order.bpel && bpelmorph analyze .
+  bpelmorph locate corpora/loan-approval-faulty
+
+Exit status: 0 nothing wrong, 1 a finding, 2 unusable input, 3 an outside engine or service failed";
+
+#[derive(Subcommand)]
+enum Command {
+    Check(check::Check),
+    Test(test::Test),
+    Mutants(mutants::Mutants),
+    Analyze(analyze::Analyze),
+    Locate(locate::Locate),
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "General options")]
+struct Common {
+    /// How to print the result
+    #[arg(long, global = true, value_enum, default_value_t)]
+    format: Format,
+    /// The folder for the files that are written
+    #[arg(long, global = true, value_name = "DIR", default_value = "bpelmorph-out")]
+    out: PathBuf,
+    /// How many threads to use [default: one for each core]
+    #[arg(long, short, global = true, value_name = "N")]
+    jobs: Option<NonZero<u8>>,
+    /// The seed of everything random, and of the process's clock and ids
+    #[arg(long, global = true, value_name = "N", default_value_t = 0)]
+    seed: u64,
+}
+
+#[derive(Args)]
+struct TargetArgs {
+    /// A folder that holds bpelmorph.toml, that file, or a .bpel file
+    target: PathBuf,
+    /// The BPELUnit suite, in place of the one that the settings name
+    #[arg(long, value_name = "FILE")]
+    suite: Option<PathBuf>,
+    /// The engine whose reading of WS-BPEL to follow [default: inferred from the project]
+    #[arg(long, value_enum, ignore_case = true)]
+    dialect: Option<Dialect>,
+}
+
+impl TargetArgs {
+    fn open(&self) -> Result<Target> {
+        Target::open(&self.target, self.suite.as_deref(), self.dialect)
+    }
+
+    /// Opens a subject that is to be run. Static errors that it may run with are warnings.
+    fn subject(&self) -> Result<Subject> {
+        let subject = self.open()?.into_subject()?;
+        console::warn(
+            subject
+                .process
+                .contracts
+                .problems
+                .iter()
+                .chain(&crate::bpel::rules::check(&subject.process)),
+        );
+        Ok(subject)
+    }
+}
+
+/// How a command that could do its job ended.
+#[derive(Clone, Copy, PartialEq)]
+enum Ending {
+    Clean,
+    Finding,
+}
+
+impl Ending {
+    fn clean_if(is_clean: bool) -> Self {
+        if is_clean { Self::Clean } else { Self::Finding }
+    }
+}
+
+pub fn main() -> ExitCode {
+    match Cli::parse().run() {
+        Ok(Ending::Clean) => ExitCode::SUCCESS,
+        Ok(Ending::Finding) => ExitCode::from(1),
+        Err(error) => {
+            eprintln!("{error}");
+            ExitCode::from(if error.external { 3 } else { 2 })
+        }
+    }
+}
+
+impl Cli {
+    fn run(self) -> Result<Ending> {
+        let Self { command, common } = self;
+        let threads = rayon::ThreadPoolBuilder::new()
+            .num_threads(common.jobs.map_or(0, |jobs| jobs.get().into()));
+        let pool = threads.stack_size(STACK_SIZE).build().map_err(Diagnostic::new)?;
+        pool.install(|| match command {
+            Command::Check(command) => command.run(&common),
+            Command::Test(command) => command.run(&common),
+            Command::Mutants(command) => command.run(&common),
+            Command::Analyze(command) => command.run(&common),
+            Command::Locate(command) => command.run(&common),
+        })
+    }
+}

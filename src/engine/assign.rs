@@ -17,6 +17,9 @@ use crate::xpath::{Arena, Item, NodeRef, Value};
 /// How many elements a position in a created path may add.
 const MAX_CREATED: u32 = 10_000;
 
+/// A copy into a large variable counts as one more step for each of this many bytes.
+const BYTES_PER_STEP: usize = 1024;
+
 /// What a `to` selects within a variable's element: the indices that lead to an element, and
 /// the thing in that element.
 pub(super) struct Target {
@@ -137,11 +140,10 @@ impl Engine<'_> {
     #[inline]
     fn finish_copy(&mut self, frame: FrameId, copy: &Copy) -> bool {
         self.announce(frame, copy.to.slot());
-        let fits = |value: &Node| {
-            value.weight() <= MAX_VALUE_SIZE
-                && value.as_element().is_none_or(|tree| tree.depth() <= MAX_DEPTH)
-        };
-        self.value(frame, copy.to.slot()).is_none_or(fits)
+        let Some(value) = self.value(frame, copy.to.slot()) else { return true };
+        self.charge(value.weight() / BYTES_PER_STEP);
+        value.weight() <= MAX_VALUE_SIZE
+            && value.as_element().is_none_or(|tree| tree.depth() <= MAX_DEPTH)
     }
 
     #[inline]

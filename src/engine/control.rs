@@ -4,7 +4,7 @@
 //! of its own activity, which lets the fast path test a mutant one step at a time.
 
 use super::fault::{COMPLETION_CONDITION_FAILURE, INVALID_BRANCH_CONDITION};
-use super::frame::{Action, State, Task};
+use super::frame::{Action, MAX_LAPS, State, Task};
 use super::model::{Condition, ForEach, Kind};
 use super::{Engine, Event, Fault, FrameId, Id};
 use crate::xml::Node;
@@ -83,7 +83,7 @@ impl<'a> Engine<'a> {
             }
             Kind::If(branches) => self.branch(id, parent, branches)?,
             Kind::Loop { body, is_until, .. } => {
-                let frame = self.push(id, parent, State::Loop);
+                let frame = self.push(id, parent, State::Loop { laps: 0 });
                 if *is_until { self.spawn(*body, frame, Action::Start) } else { self.wake(frame) }
             }
             Kind::ForEach(each) => self.begin_iterations(id, parent, each)?,
@@ -105,7 +105,8 @@ impl<'a> Engine<'a> {
 
     fn resume(&mut self, frame: FrameId) -> Outcome {
         match (self[frame].state, &self.activity_of(frame).kind) {
-            (State::Loop, Kind::Loop { condition, body, is_until }) => {
+            (State::Loop { laps }, Kind::Loop { condition, body, is_until }) => {
+                self[frame].state = State::Loop { laps: MAX_LAPS.min(laps + 1) };
                 if self.decide(frame, condition)? == *is_until {
                     self.complete(frame);
                 } else {
@@ -162,7 +163,7 @@ impl<'a> Engine<'a> {
             State::ForEach { left, needed, .. } => self.continue_iterations(frame, left, needed),
             State::Compensating => self.compensate_next(frame),
             _ if this.pending > 0 => {}
-            State::Loop | State::Leaving | State::Dead { .. } => self.wake(frame),
+            State::Loop { .. } | State::Leaving | State::Dead { .. } => self.wake(frame),
             _ => self.complete(frame),
         }
     }

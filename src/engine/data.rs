@@ -16,6 +16,9 @@ use crate::xpath::{self, Arena, Host, Item, NodeRef, Value};
 /// or one nested too deeply, is ended.
 pub const MAX_VALUE_SIZE: usize = 16 << 20;
 
+/// How many steps a transformation counts as, besides one for each byte of its source.
+const TRANSFORM_STEPS: usize = 1000;
+
 #[cold]
 fn uninitialised(name: &str) -> Fault {
     Fault::standard(UNINITIALIZED_VARIABLE, format!("`{name}` has no value"))
@@ -231,6 +234,7 @@ impl Host for Variables<'_, '_> {
                 let source = source.ok_or_else(|| {
                     xpath::Error::coded(XSLT_INVALID_SOURCE, "the source is not one element")
                 })?;
+                self.engine.charge(TRANSFORM_STEPS + source.weight());
                 let sheet =
                     sheet.as_ref().map_err(|(fault, cause)| xpath::Error::coded(fault, cause))?;
                 (

@@ -6,6 +6,8 @@ use super::model::Slot;
 use super::{Fault, FrameId, Id, Route, Ticket};
 use crate::xml::Node;
 
+pub const MAX_LAPS: u8 = 32;
+
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Frame {
     pub activity: Id,
@@ -45,7 +47,10 @@ pub enum State {
     Sequence {
         next: u32,
     },
-    Loop,
+    /// The count stops at [`MAX_LAPS`], so that a state can repeat.
+    Loop {
+        laps: u8,
+    },
     ForEach {
         next: u32,
         left: u32,

@@ -81,12 +81,12 @@ impl Machine {
         self.ready.front().or(self.answered.front()).map(|task| task.activity)
     }
 
-    /// Whether the next step tests a loop's condition.
+    /// If the next step tests a loop's condition, how often that has been tested so far, up to
+    /// [`MAX_LAPS`](super::MAX_LAPS).
     #[inline]
-    pub fn is_at_loop(&self) -> bool {
-        self.ready.front().is_some_and(|task| {
-            task.action == Action::Resume && self[task.frame].state == State::Loop
-        })
+    pub fn lap(&self) -> Option<u8> {
+        let task = self.ready.front().filter(|task| task.action == Action::Resume)?;
+        if let State::Loop { laps } = self[task.frame].state { Some(laps) } else { None }
     }
 
     #[inline]
@@ -258,6 +258,7 @@ pub struct Engine<'a> {
     pub(super) observer: Option<&'a mut dyn Observer>,
     /// Expressions draw ids without changing the machine, which learns the count after the step.
     pub(super) generated_ids: Cell<u32>,
+    pub(super) work: Cell<u64>,
 }
 
 impl<'a> Engine<'a> {
@@ -271,6 +272,7 @@ impl<'a> Engine<'a> {
     ) -> Self {
         Self {
             generated_ids: Cell::new(machine.generated_ids),
+            work: Cell::new(0),
             machine,
             variant,
             coverage,
@@ -282,9 +284,21 @@ impl<'a> Engine<'a> {
     #[inline]
     pub fn step(&mut self) -> bool {
         let Some(task) = self.next_task() else { return false };
+        self.charge(1);
         self.perform(task);
         self.machine.generated_ids = self.generated_ids.get();
         true
+    }
+
+    /// The steps taken so far. One that transforms or builds a large value counts as many.
+    #[inline]
+    pub fn work(&self) -> u64 {
+        self.work.get()
+    }
+
+    #[inline]
+    pub(super) fn charge(&self, steps: usize) {
+        self.work.update(|work| work + steps as u64);
     }
 
     #[inline]

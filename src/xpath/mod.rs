@@ -7,6 +7,7 @@
 mod compile;
 mod eval;
 mod functions;
+mod linear;
 mod node;
 mod parser;
 pub mod syntax;

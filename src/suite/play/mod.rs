@@ -338,6 +338,11 @@ impl Play {
         Carried(extracted.filter(|it| it.reach == Reach::Suite).cloned().collect())
     }
 
+    /// Records in the output that the process ran on without end.
+    pub fn mark_endless(&mut self) {
+        self.output.endless = true;
+    }
+
     pub fn output(&self) -> &Output {
         &self.output
     }

@@ -1,0 +1,116 @@
+//! The process as it is, on the suite's tests and their follow-ups: what every question starts from.
+
+use rayon::prelude::*;
+
+use crate::diagnostic::{Diagnostic, Result};
+use crate::engine::Coverage;
+use crate::relation::{self, Group, Plan};
+use crate::results::GroupCounts;
+use crate::runner::{MAX_STEPS, Run, Runner, Terms};
+use crate::subject::Subject;
+use crate::suite::{Carried, Mode, Test, Verdict};
+
+pub struct Baseline {
+    pub plan: Plan,
+    /// For each of the plan's tests.
+    pub runs: Vec<Run>,
+}
+
+impl Baseline {
+    /// Runs the subject's own suite.
+    pub fn of(subject: &Subject, runner: &dyn Runner, seed: u64) -> Result<Self> {
+        Self::on(subject.suite.tests()?, subject, runner, seed)
+    }
+
+    /// Runs these source tests, which are the suite's or derive from them.
+    pub fn on(
+        sources: Vec<Test>,
+        subject: &Subject,
+        runner: &dyn Runner,
+        seed: u64,
+    ) -> Result<Self> {
+        let sources = with_history(sources, subject, runner)?;
+        let unjudged = Terms { is_judged: false, ..Terms::ORIGINAL };
+        let plan = subject
+            .relations
+            .plan(sources, seed, |test| Ok(runner.original(test, unjudged)?.output().clone()))?;
+        let run = |(index, test): (usize, &Test)| {
+            runner.original(test, Terms { is_judged: index < plan.sources, ..unjudged })
+        };
+        let runs = plan.tests.par_iter().enumerate().map(run).collect::<Result<_>>()?;
+        Ok(Self { plan, runs })
+    }
+
+    /// The suite's tests, with their runs.
+    pub fn sources(&self) -> impl Iterator<Item = (&Test, &Run)> {
+        self.plan.tests.iter().zip(&self.runs).take(self.plan.sources)
+    }
+
+    pub fn failed_tests(&self) -> impl Iterator<Item = (&Test, &Run)> {
+        self.sources().filter(|(_, run)| run.verdict() != Verdict::Passed)
+    }
+
+    /// The groups that the process forms, with their verdicts.
+    pub fn groups(&self) -> impl Iterator<Item = (&Group, relation::Verdict)> {
+        self.plan.groups.iter().filter_map(|group| Some((group, group.original?)))
+    }
+
+    pub fn failed_groups(&self) -> impl Iterator<Item = &Group> {
+        self.groups()
+            .filter(|(_, verdict)| *verdict != relation::Verdict::Satisfied)
+            .map(|(group, _)| group)
+    }
+
+    pub fn group_counts(&self) -> GroupCounts {
+        let count = |wanted| self.groups().filter(|(_, verdict)| *verdict == wanted).count();
+        GroupCounts {
+            satisfied: count(relation::Verdict::Satisfied),
+            violated: count(relation::Verdict::Violated),
+            broken: count(relation::Verdict::Broken),
+        }
+    }
+
+    pub fn passes(&self) -> bool {
+        self.failed_tests().next().is_none() && self.failed_groups().next().is_none()
+    }
+
+    /// What any of a group's runs covered.
+    pub fn coverage(&self, group: &Group) -> Coverage {
+        let mut coverage = Coverage::default();
+        group.tests.iter().for_each(|&test| coverage.unite(&self.runs[test].coverage));
+        coverage
+    }
+
+    /// Refuses a process that never ends on some test: no mutant could be compared with it there.
+    pub fn require_endings(&self) -> Result<()> {
+        match self.plan.tests.iter().zip(&self.runs).find(|(_, run)| run.is_cut_short) {
+            None => Ok(()),
+            Some((test, _)) => Err(Diagnostic::new(format!(
+                "on the test `{}` the process is still running after {MAX_STEPS} steps",
+                test.name()
+            ))
+            .help("mend the loop, or give the test smaller inputs")),
+        }
+    }
+}
+
+/// Gives each test what its strict run on the original shows: the partners that it leaves
+/// unanswered, and the values that earlier tests carry over to it.
+fn with_history(tests: Vec<Test>, subject: &Subject, runner: &dyn Runner) -> Result<Vec<Test>> {
+    let strictly =
+        |test: &Test| runner.original(test, Terms { mode: Mode::Strict, ..Terms::ORIGINAL });
+    if !subject.suite.carries {
+        return tests
+            .into_par_iter()
+            .map(|test| Ok(test.with_outages(strictly(&test)?.play.refused(&test))))
+            .collect();
+    }
+    let mut carried = Carried::default();
+    let next = |test: Test| {
+        let test = test.with_carried(&carried);
+        let play = strictly(&test)?.play;
+        carried = play.carried();
+        Ok(test.with_outages(play.refused(&test)))
+    };
+    tests.into_iter().map(next).collect()
+}
