@@ -5,6 +5,7 @@ mod check;
 mod console;
 mod locate;
 mod mutants;
+mod report;
 mod test;
 
 use std::num::NonZero;
@@ -46,6 +47,7 @@ enum Command {
     Mutants(mutants::Mutants),
     Analyze(analyze::Analyze),
     Locate(locate::Locate),
+    Report(report::Report),
 }
 
 #[derive(Args)]
@@ -133,6 +135,7 @@ impl Cli {
             Command::Mutants(command) => command.run(&common),
             Command::Analyze(command) => command.run(&common),
             Command::Locate(command) => command.run(&common),
+            Command::Report(command) => command.run(&common),
         })
     }
 }

@@ -60,7 +60,7 @@ impl Bars {
             .x_label_area_size(40)
             .build_cartesian_2d(0..self.longest().max(1), self.rows.len().max(1) as f64..0.0)?;
         let mut mesh = chart.configure_mesh();
-        mesh.disable_y_mesh().max_light_lines(0).bold_line_style(GRID).axis_style(GRID);
+        mesh.disable_y_mesh().max_light_lines(1).bold_line_style(GRID).axis_style(GRID);
         mesh.x_labels(7).x_desc(&self.unit).label_style(font(15, HPos::Center)).draw()?;
         for (row, (label, (_, counts))) in labels.iter().zip(&self.rows).enumerate() {
             let (middle, mut end) = (row as f64 + 0.5, 0);

@@ -2,6 +2,7 @@
 
 mod constructs;
 mod mutation;
+mod report;
 mod suite;
 pub mod support;
 mod values;

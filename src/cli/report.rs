@@ -1,0 +1,36 @@
+//! `report`.
+
+use std::path::PathBuf;
+
+use super::{Common, Ending, console};
+use crate::diagnostic::Result;
+use crate::report::{self, Folder, Stored};
+
+/// Render stored results again, merging shards
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  bpelmorph report old-results --out fresh\n  bpelmorph report shard-1 shard-2 --out whole"
+)]
+pub struct Report {
+    /// The --out folder of `analyze` or `locate`, or those of all the shards of one analysis
+    #[arg(required = true, value_name = "DIR")]
+    folders: Vec<PathBuf>,
+}
+
+impl Report {
+    pub fn run(self, Common { out, format, .. }: &Common) -> Result<Ending> {
+        match Stored::read(&self.folders)? {
+            Stored::Analysis(analysis) => {
+                console::warn_rendered(&analysis.warnings);
+                report::write_analysis(&Folder::claim(out, report::ANALYSIS_FILES)?, &analysis)?;
+                format.print(&analysis, || report::analysis_text(&analysis, out))?;
+            }
+            Stored::Location(location) => {
+                console::warn_rendered(&location.warnings);
+                report::write_location(&Folder::claim(out, report::LOCATION_FILES)?, &location)?;
+                format.print(&location, || report::location_text(&location, out))?;
+            }
+        }
+        Ok(Ending::Clean)
+    }
+}
