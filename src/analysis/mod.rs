@@ -17,10 +17,10 @@ use crate::baseline::Baseline;
 use crate::diagnostic::Result;
 use crate::engine::Program;
 use crate::equivalence::Prover;
-use crate::mutation::Mutant;
+use crate::mutation::{Mutant, Search};
 use crate::results::{
-    Analysis, FORMAT, GroupInfo, MutantResult, Oracle, Outline, RelationScore, Setup, Shard,
-    TestInfo,
+    Analysis, FORMAT, GroupInfo, MutantResult, Oracle, Outline, RelationScore, SearchInfo, Setup,
+    Shard, TestInfo,
 };
 use crate::runner::{Compiler, Runner};
 use crate::subject::Subject;
@@ -34,6 +34,7 @@ pub struct Options {
     pub first_kill: bool,
     pub seed: u64,
     pub shard: Option<Shard>,
+    pub search: Search,
 }
 
 /// Judges mutants of a subject whose original passes its tests and groups.
@@ -72,7 +73,7 @@ impl<'a> Analyst<'a> {
         })
     }
 
-    /// The whole analysis of these mutants, or of the shard of them that the options name.
+    /// The whole analysis of these mutants, or of those that the options' shard or search picks.
     /// `on_batch` is shown the results as they come.
     pub fn analyse(
         &self,
@@ -82,7 +83,14 @@ impl<'a> Analyst<'a> {
         let is_ours = |index: &usize| self.options.shard.is_none_or(|shard| shard.holds(*index));
         let ours: Vec<_> =
             (0..mutants.len()).filter(is_ours).map(|index| mutants[index].clone()).collect();
-        Ok(self.assemble(mutants, self.judge(&ours, on_batch)?))
+        let (search, mut results) = (&self.options.search, Vec::new());
+        search.run(&ours, &self.subject.process.document, self.options.seed, |batch| {
+            let judged = self.judge(batch, on_batch)?;
+            let rows = judged.iter().map(MutantResult::row).collect();
+            results.extend(judged);
+            Ok(rows)
+        })?;
+        Ok(self.assemble(mutants, results))
     }
 
     /// The results of some mutants, in their order.
@@ -178,6 +186,7 @@ impl<'a> Analyst<'a> {
                 first_kill: self.options.first_kill,
                 fingerprint: self.fingerprint(mutants),
                 shard: self.options.shard,
+                search: SearchInfo::of(&self.options.search, mutants.len()),
             },
             relations: self.subject.relations.all().iter().enumerate().map(relation).collect(),
             warnings: warnings

@@ -5,6 +5,7 @@ use super::{Common, Ending, TargetArgs, console};
 use crate::analysis::{Analyst, Options};
 use crate::baseline::Baseline;
 use crate::diagnostic::{Diagnostic, Result};
+use crate::mutation::Search;
 use crate::report;
 use crate::results::{Oracle, Shard};
 use crate::runner::Embedded;
@@ -28,16 +29,18 @@ pub struct Analyze {
     #[arg(long)]
     no_shortcuts: bool,
     /// Stop at each mutant's first kill; the other oracles' scores and the ranks are left out
-    #[arg(long)]
+    #[arg(long, conflicts_with = "search")]
     first_kill: bool,
     /// End with status 1 if the oracle's score is under this
     #[arg(long, value_name = "PERCENT", value_parser = percentage)]
     min_score: Option<f64>,
     /// Analyse only the Kth of N shares of the mutants; `report` merges them
-    #[arg(long, value_name = "K/N")]
+    #[arg(long, value_name = "K/N", conflicts_with = "search")]
     shard: Option<Shard>,
     #[command(flatten)]
     choice: Choice,
+    #[command(flatten)]
+    search: Search,
 }
 
 fn percentage(text: &str) -> Result<f64, &'static str> {
@@ -49,7 +52,8 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
 
 impl Analyze {
     pub fn run(self, common: &Common) -> Result<Ending> {
-        let Self { target, oracle, no_shortcuts, first_kill, min_score, shard, choice } = self;
+        let Self { target, oracle, no_shortcuts, first_kill, min_score, shard, choice, search } =
+            self;
         let subject = target.subject()?;
         let out = report::Folder::claim(&common.out, report::ANALYSIS_FILES)?;
         let mutants = choice.mutants(&subject.settings, &subject.process, common.seed)?;
@@ -61,10 +65,11 @@ impl Analyze {
             eprintln!("{}", failure.help(format!("`bpelmorph test {target}` shows what fails, and `bpelmorph locate {target}` ranks the suspects")));
             return Ok(Ending::Finding);
         }
-        let options = Options { oracle, no_shortcuts, first_kill, seed: common.seed, shard };
+        let options =
+            Options { oracle, no_shortcuts, first_kill, seed: common.seed, shard, search };
         let analyst = Analyst::new(&subject, &runner.program, &runner, &baseline, &options)?;
         let progress = console::progress(
-            mutants.len().div_ceil(shard.map_or(1, |shard| shard.count)),
+            options.search.runs(mutants.len()).div_ceil(shard.map_or(1, |shard| shard.count)),
             "mutants",
         );
         let analysis = analyst.analyse(&mutants, &|batch| progress.inc(batch.len() as u64))?;

@@ -60,7 +60,11 @@ impl Catalogue {
 
     /// A built-in catalogue, or the one in a file.
     pub fn load(name_or_path: &str) -> Result<Self> {
-        Loader::default().load(name_or_path, Path::new(""))
+        Self::load_from(Path::new(""), name_or_path)
+    }
+
+    pub(super) fn load_from(folder: &Path, name_or_path: &str) -> Result<Self> {
+        Loader::default().load(name_or_path, folder)
     }
 
     /// Every built-in operator, with nothing left out.
@@ -77,11 +81,11 @@ impl Catalogue {
 
     /// What `--catalogue` and `--operators` ask for. A code that is not in a named catalogue
     /// stands for the whole of that built-in operator.
-    pub fn choose(name_or_path: Option<&str>, codes: &[String]) -> Result<Self> {
+    pub fn choose(named: Option<Self>, codes: &[String]) -> Result<Self> {
         if codes.is_empty() {
-            return Self::load(name_or_path.unwrap_or("default"));
+            return named.map_or_else(|| Self::load("default"), Ok);
         }
-        let named = name_or_path.map(Self::load).transpose()?.unwrap_or_default();
+        let named = named.unwrap_or_default();
         let all = named.operators.into_iter().chain(Self::built_in()?.operators);
         let all = Self { operators: all.unique_by(|operator| operator.code.clone()).collect() };
         let chosen: Vec<_> = codes.iter().map(|code| all.position(code)).try_collect()?;

@@ -48,7 +48,7 @@ pub enum Strategy {
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Search {
     /// Run only the mutants that this search picks
-    #[arg(id = "search", long, value_name = "HOW")]
+    #[arg(id = "search", long, value_name = "HOW", conflicts_with = "order")]
     pub strategy: Option<Strategy>,
     /// How many mutants the search may run: a number, or a share of the first-order ones [default: 50%]
     #[arg(long, value_name = "N|N%", requires = "search")]
@@ -59,40 +59,44 @@ pub struct Search {
 }
 
 impl Search {
+    /// The most mutants that it runs, given so many of the first order.
+    pub fn runs(&self, candidates: usize) -> usize {
+        let budget = self.budget.unwrap_or(DEFAULT_BUDGET).of(candidates);
+        self.strategy.map_or(candidates, |_| budget.min(MAX_COMBINATIONS))
+    }
+
     /// Hands `run` batches of mutants, no mutant twice, until the budget is spent; `run` gives the
-    /// row of each. Returns the mutants in the order in which they were run. With no strategy, the
-    /// one batch is all the mutants.
+    /// row of each. With no strategy, the one batch is all the mutants.
     pub fn run(
         &self,
         mutants: &[Mutant],
         original: &Document,
         seed: u64,
         mut run: impl FnMut(&[Mutant]) -> Result<Vec<Row>>,
-    ) -> Result<Vec<Mutant>> {
+    ) -> Result<()> {
         let Some(strategy) = self.strategy else {
-            return run(mutants).map(|_| mutants.to_vec());
+            return run(mutants).map(drop);
         };
-        let budget = self.budget.unwrap_or(DEFAULT_BUDGET).of(mutants.len()).min(MAX_COMBINATIONS);
+        let budget = self.runs(mutants.len());
         let mut breeder =
             Breeder::new(Pool::new(mutants, original, self.max_order.unwrap_or(1))?, seed);
         let size = ((mutants.len() as f64 * POPULATION).ceil() as usize).max(MIN_POPULATION);
-        let (mut generation, mut rows, mut chosen) = (Vec::new(), IndexMap::new(), Vec::new());
-        while chosen.len() < budget {
+        let (mut generation, mut rows) = (Vec::new(), IndexMap::new());
+        while rows.len() < budget {
             generation = match strategy {
                 Strategy::Genetic => breeder.next_generation(&generation, &rows, size),
                 Strategy::Random => breeder.next_generation(&[], &rows, budget),
             };
             let unseen = generation.iter().filter(|individual| !rows.contains_key(*individual));
-            let unseen = unseen.unique().take(budget - chosen.len()).cloned().collect_vec();
+            let unseen = unseen.unique().take(budget - rows.len()).cloned().collect_vec();
             if unseen.is_empty() {
                 break;
             }
             let batch =
                 unseen.iter().map(|individual| breeder.pool.mutant(individual)).collect_vec();
             rows.extend(unseen.into_iter().zip(run(&batch)?));
-            chosen.extend(batch);
         }
-        Ok(chosen)
+        Ok(())
     }
 }
 

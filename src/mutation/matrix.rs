@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use fixedbitset::FixedBitSet;
+use fixedbitset::{Block, FixedBitSet};
 use foldhash::HashMap;
 use itertools::Itertools;
 
@@ -19,10 +19,13 @@ pub enum Row {
 }
 
 impl Row {
-    pub fn new(kills: impl ExactSizeIterator<Item = bool>) -> Self {
-        let mut killers = FixedBitSet::with_capacity(kills.len());
-        killers.extend(kills.positions(|kills| kills));
-        Self::Run(killers)
+    /// From a character for each test, which is `1` if it kills the mutant.
+    pub fn from_digits(digits: &str) -> Self {
+        let block = |digits: &[u8]| {
+            digits.iter().rfold(0, |block, digit| block << 1 | Block::from(*digit == b'1'))
+        };
+        let blocks = digits.as_bytes().chunks(Block::BITS as usize).map(block);
+        Self::Run(FixedBitSet::with_capacity_and_blocks(digits.len(), blocks))
     }
 
     fn bits(&self) -> Option<&FixedBitSet> {
@@ -31,11 +34,6 @@ impl Row {
 
     pub fn killers(&self) -> impl Iterator<Item = usize> {
         self.bits().into_iter().flat_map(FixedBitSet::ones)
-    }
-
-    #[cfg(test)]
-    pub(super) fn from_digits(digits: &str) -> Self {
-        Self::new(digits.bytes().map(|digit| digit == b'1'))
     }
 }
 
@@ -259,7 +257,8 @@ mod tests {
     fn the_smallest_suite_is_as_small_as_brute_force_finds() {
         let mut random = values::rng(1);
         for _ in 0..200 {
-            let mut row = || Row::new((0..9).map(|_| random.random_bool(0.3)));
+            let mut row =
+                || Row::from_digits(&(0..9).map(|_| u8::from(random.random_bool(0.3))).join(""));
             let rows = (0..14).map(|_| row()).filter(|row| row.killers().count() > 1).collect_vec();
             let kills_all = |suite: &Vec<usize>| {
                 rows.iter().all(|row| row.killers().any(|test| suite.contains(&test)))

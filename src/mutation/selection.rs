@@ -12,6 +12,7 @@ use super::pool::Pool;
 use super::{Catalogue, Mutant, changed_lines};
 use crate::bpel::{self, Process};
 use crate::diagnostic::{Diagnostic, Result};
+use crate::settings::Settings;
 use crate::values;
 use crate::xml::Document;
 
@@ -52,13 +53,27 @@ pub struct Selection {
 }
 
 impl Selection {
-    pub fn catalogue(&self) -> Result<Catalogue> {
-        Catalogue::choose(self.catalogue.as_deref(), &self.operators)
+    /// The chosen operators: of the catalogue named here, else of the one in the settings.
+    pub fn catalogue(&self, settings: &Settings) -> Result<Catalogue> {
+        let named = match (&self.catalogue, &settings.catalogue) {
+            (Some(name), _) => Some(Catalogue::load(name)?),
+            (None, Some(name)) => Some(
+                Catalogue::load_from(settings.folder(), name.get_ref())
+                    .map_err(|error| settings.blame(name, error))?,
+            ),
+            (None, None) => None,
+        };
+        Catalogue::choose(named, &self.operators)
     }
 
     /// The chosen mutants of the chosen catalogue.
-    pub fn mutants(&self, process: &Process, seed: u64) -> Result<Vec<Mutant>> {
-        self.apply(self.catalogue()?.mutants(process)?, &process.document, seed)
+    pub fn mutants(
+        &self,
+        settings: &Settings,
+        process: &Process,
+        seed: u64,
+    ) -> Result<Vec<Mutant>> {
+        self.apply(self.catalogue(settings)?.mutants(process)?, &process.document, seed)
     }
 
     /// Chooses among mutants, such as ready-made ones. They keep their order and their ids.

@@ -20,7 +20,7 @@ use crate::results::{Analysis, Location};
 pub use folder::Folder;
 pub use stored::Stored;
 pub use terminal::{analysis_text, location_text};
-pub use wording::percent;
+pub use wording::{brief, counted, percent, sides};
 
 const RESULTS: &str = "results.json";
 const PAGE: &str = "report.html";

@@ -64,6 +64,7 @@ impl Stored {
             Self::Analysis(it) => {
                 is_outline(&it.process)
                     && it.mutants.iter().all(|mutant| fit(&mutant.changes, &it.process))
+                    && it.mutants.iter().all(|mutant| mutant.cells.len() == it.tests.len())
                     && it.groups.iter().all(|group| {
                         group.relation < it.relations.len()
                             && group.tests.first().is_some_and(|source| *source < it.tests.len())

@@ -38,6 +38,11 @@ pub fn analysis_text(analysis: &Analysis, out: &Path) -> String {
         title.into(),
         vec![counts.join(", ")],
         list("Mutation score", scores.map(|line| vec![line]), usize::MAX),
+        list(
+            "Kill matrix",
+            wording::matrix(analysis).map(|lines| lines.map(|line| format!("  {line}")).into()),
+            1,
+        ),
         relations(analysis),
         list("Survivors", survivors, MOST_SURVIVORS),
     ];

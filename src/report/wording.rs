@@ -2,7 +2,9 @@
 
 use itertools::Itertools;
 
-use crate::results::{Analysis, Basis, Location, MutantResult, Oracle, Status, Suspect};
+use crate::results::{
+    Analysis, Basis, Location, MutantResult, Oracle, SearchInfo, Status, Suspect,
+};
 
 /// A score, never rounded to all or to nothing.
 pub fn percent(score: Option<f64>) -> String {
@@ -29,7 +31,11 @@ pub fn brief(text: &str, width: usize) -> String {
 
 /// The original and its replacement, each cut to the width around where they first differ.
 pub fn change(mutant: &MutantResult, width: usize) -> [String; 2] {
-    let sides = [&mutant.original, &mutant.replacement].map(|side| brief(side, usize::MAX));
+    sides([&mutant.original, &mutant.replacement], width)
+}
+
+pub fn sides(sides: [&str; 2], width: usize) -> [String; 2] {
+    let sides = sides.map(|side| brief(side, usize::MAX));
     let same = sides[0].chars().zip(sides[1].chars()).take_while(|(a, b)| a == b).count();
     let longest = sides[0].chars().count().max(sides[1].chars().count());
     let skipped = if longest > width { same.saturating_sub(width / 3) } else { 0 };
@@ -50,10 +56,13 @@ pub fn scope(analysis: &Analysis) -> String {
     let sources = analysis.tests.iter().filter(|test| test.source.is_none()).count();
     let groups = analysis.groups.iter().filter(|group| group.is_formed).count();
     let shard = analysis.setup.shard.map(|shard| format!(" (shard {shard} only)"));
+    let search = analysis.setup.search.map(|SearchInfo { strategy, candidates, .. }| {
+        format!(" ({strategy:?} search, from {candidates} of the first order)").to_lowercase()
+    });
     format!(
         "{}{} on {}, {} and {}",
         counted(analysis.summary.mutants, "mutant"),
-        shard.unwrap_or_default(),
+        shard.or(search).unwrap_or_default(),
         counted(sources, "test"),
         counted(analysis.tests.len() - sources, "follow-up"),
         counted(groups, "group"),
@@ -103,6 +112,27 @@ pub fn scores(analysis: &Analysis) -> [Figure; 3] {
         };
         Figure { name: oracle.to_string(), value: percent(scores.of(oracle)), remark }
     })
+}
+
+/// What the kill matrix tells of the mutants, and of the tests.
+pub fn matrix(analysis: &Analysis) -> Option<[String; 2]> {
+    let matrix = analysis.matrix.as_ref().filter(|matrix| !matrix.minimal.is_empty())?;
+    let mutants = format!(
+        "{} minimal, {} duplicate, {} subsumed, {} strong; score over the minimal set {}",
+        matrix.minimal.len(),
+        matrix.duplicates.len(),
+        matrix.subsumed.len(),
+        matrix.strong.len(),
+        percent(matrix.minimal_score),
+    );
+    let tests = format!(
+        "{} of {} make the same kills{}; {} kill nothing that others miss",
+        matrix.smallest_suite.len(),
+        counted(analysis.tests.len(), "test"),
+        if matrix.is_proved_smallest { "" } else { " (fewer may do)" },
+        matrix.redundant_tests.len(),
+    );
+    Some([mutants, tests])
 }
 
 pub const RELATION_COLUMNS: [&str; 5] = ["relation", "groups", "violated", "broken", "score"];

@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Outline, RelationScore, Scores, Summary};
+use super::{MatrixFindings, Outline, RelationScore, Scores, SearchInfo, Summary};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Analysis {
@@ -21,6 +21,8 @@ pub struct Analysis {
     /// The source tests in suite order, then the original's follow-ups.
     pub tests: Vec<TestInfo>,
     pub groups: Vec<GroupInfo>,
+    /// None if `--first-kill` left the matrix incomplete.
+    pub matrix: Option<MatrixFindings>,
     pub process: Outline,
 }
 
@@ -37,6 +39,7 @@ pub struct Setup {
     /// A hash of the inputs and of the options that affect verdicts, the shard aside.
     pub fingerprint: String,
     pub shard: Option<Shard>,
+    pub search: Option<SearchInfo>,
 }
 
 /// One of `count` equal shares of the mutants: every `count`th, from the `number`th.

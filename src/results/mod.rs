@@ -2,6 +2,7 @@
 
 mod analysis;
 mod location;
+mod matrix;
 mod outline;
 mod summary;
 
@@ -10,6 +11,7 @@ pub use analysis::{
     TestInfo,
 };
 pub use location::{Basis, GroupCounts, Location, Repair, Suspect};
+pub use matrix::{MatrixFindings, SearchInfo};
 pub use outline::{Outline, Statement};
 pub use summary::{RelationScore, Scores, Summary};
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Analysis, Kill, MutantResult, Oracle, Status};
+use super::{Analysis, Kill, MatrixFindings, MutantResult, Oracle, Status};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Summary {
@@ -96,6 +96,7 @@ impl Analysis {
             relation.score =
                 share(relation.violated + relation.broken, is_complete && relation.is_effective);
         }
+        self.matrix = is_complete.then(|| MatrixFindings::of(&self.mutants, &self.tests));
         self.summary = summary;
     }
 }

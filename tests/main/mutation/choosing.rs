@@ -4,7 +4,7 @@ use bpelmorph::bpel::Process;
 use bpelmorph::diagnostic::SourceFile;
 use bpelmorph::mutation::matrix::Row;
 use bpelmorph::mutation::{Amount, Mutant, Search, Selection, Strategy};
-use bpelmorph::settings::from_toml;
+use bpelmorph::settings::{Settings, from_toml};
 use itertools::Itertools;
 
 use super::{assert_text_is_overlay, ids, process_with};
@@ -17,7 +17,7 @@ const BODY: &str = "<wait name='A'><for>1</for></wait>
 
 fn choose(toml: &str, process: &Process, seed: u64) -> Vec<Mutant> {
     let selection: Selection = from_toml(&SourceFile::new("study.toml", toml)).unwrap();
-    selection.mutants(process, seed).unwrap()
+    selection.mutants(&Settings::default(), process, seed).unwrap()
 }
 
 #[test]
@@ -78,12 +78,24 @@ fn a_diff_or_a_revision_chooses_the_changed_lines_of_this_process() {
     let all = Selection { operators: vec!["EIU".into()], ..Selection::default() };
     let in_diff = Selection { in_diff: Some(project.path("change.diff")), ..all.clone() };
     for selection in [&in_diff, &Selection { since: Some("HEAD".into()), ..all.clone() }] {
-        assert_eq!(ids(&selection.mutants(&load(), 1).unwrap()), ["EIU-2-1"]);
+        assert_eq!(ids(&selection.mutants(&Settings::default(), &load(), 1).unwrap()), ["EIU-2-1"]);
     }
     let unknown = Selection { since: Some("--nowhere".into()), ..all };
-    assert!(unknown.mutants(&load(), 1).unwrap_err().message.contains("cannot find `--nowhere`"));
+    assert!(
+        unknown
+            .mutants(&Settings::default(), &load(), 1)
+            .unwrap_err()
+            .message
+            .contains("cannot find `--nowhere`")
+    );
     project.edit("año/p.bpel", ">20<", ">200<");
-    assert!(in_diff.mutants(&load(), 1).unwrap_err().message.contains("this is not line 5"));
+    assert!(
+        in_diff
+            .mutants(&Settings::default(), &load(), 1)
+            .unwrap_err()
+            .message
+            .contains("this is not line 5")
+    );
 }
 
 /// The ids that a search runs when the mutants of one operator survive and all others die.
@@ -91,10 +103,15 @@ fn search(search: &Search, seed: u64) -> Vec<String> {
     let process = process_with(&BODY.repeat(10));
     let mutants =
         choose("catalogue = 'mubpel'\noperators = ['ECN', 'AEL', 'EIU', 'ASI']", &process, 0);
-    let row = |mutant: &Mutant| Row::new([mutant.operator != "EIU"; 2].into_iter());
-    ids(&search
-        .run(&mutants, &process.document, seed, |batch| Ok(batch.iter().map(row).collect()))
-        .unwrap())
+    let row =
+        |mutant: &Mutant| Row::from_digits(if mutant.operator == "EIU" { "00" } else { "11" });
+    let mut run = Vec::new();
+    let judge = |batch: &[Mutant]| {
+        run.extend(ids(batch));
+        Ok(batch.iter().map(row).collect())
+    };
+    search.run(&mutants, &process.document, seed, judge).unwrap();
+    run
 }
 
 #[test]

@@ -194,7 +194,7 @@ fn every_mutant_and_seeded_fault_of_the_corpora_is_written_as_it_is_overlaid() {
     let folders = checkout("corpora").read_dir().unwrap().map(|entry| entry.unwrap().path());
     for folder in folders.filter(|folder| folder.join("faults.toml").exists()) {
         let settings = bpelmorph::settings::Settings::read(&folder.join("bpelmorph.toml")).unwrap();
-        let process = Process::load(settings.process.unwrap().get_ref(), None).unwrap();
+        let process = Process::load(settings.process.as_ref().unwrap().get_ref(), None).unwrap();
         let faults = read_faults(&folder.join("faults.toml"), &process)
             .unwrap_or_else(|error| panic!("{error}"));
         let sample = |order| Selection {
@@ -202,8 +202,9 @@ fn every_mutant_and_seeded_fault_of_the_corpora_is_written_as_it_is_overlaid() {
             sample: "20".parse().ok(),
             ..Selection::default()
         };
-        let sampled =
-            [1, 3].into_iter().flat_map(|order| sample(order).mutants(&process, 1).unwrap());
+        let sampled = [1, 3]
+            .into_iter()
+            .flat_map(|order| sample(order).mutants(&settings, &process, 1).unwrap());
         for mutant in faults.into_iter().chain(sampled) {
             assert_text_is_overlay(&mutant, &process.document);
             let document = mutant.apply(&process.document).unwrap();

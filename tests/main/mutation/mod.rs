@@ -2,6 +2,7 @@
 
 mod catalogues;
 mod choosing;
+mod commands;
 mod drive;
 mod edits;
 mod operators;

@@ -126,3 +126,26 @@ fn every_mutant_of_the_conformance_processes_behaves_on_the_fast_path_as_its_tex
     });
     assert!(patches.sum::<usize>() > 5_000);
 }
+
+#[test]
+#[ignore = "needs ../shared"]
+fn the_mubpel_catalogue_gives_the_matrix_that_mubpel_recorded() {
+    let project = Project::copy_of(&shared("mubpel/LoanApprovalRPC"));
+    let record = project.read("loanApprovalProcess.simrecord.order1.raw");
+    let fields = |key| {
+        record
+            .lines()
+            .filter_map(move |line| line.strip_prefix(key))
+            .map(|line| line.split('\t').collect_vec())
+    };
+    let codes = fields("operatorNames\t").next().unwrap();
+    let row = |cells: Vec<&str>| {
+        let code = codes[cells[0].parse::<usize>().unwrap() - 1];
+        format!("{code}-{}-{},{}", cells[1], cells[2], cells[4..9].join(","))
+    };
+    project.json(
+        "analyze loanApprovalProcess.bpel --suite loanApprovalProcess.bpts --catalogue mubpel",
+    );
+    let matrix = project.read("bpelmorph-out/matrix.csv");
+    assert_eq!(matrix.lines().skip(1).collect_vec(), fields("N\t1\t").map(row).collect_vec());
+}
