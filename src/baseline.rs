@@ -62,12 +62,7 @@ impl Baseline {
     }
 
     pub fn group_counts(&self) -> GroupCounts {
-        let count = |wanted| self.groups().filter(|(_, verdict)| *verdict == wanted).count();
-        GroupCounts {
-            satisfied: count(relation::Verdict::Satisfied),
-            violated: count(relation::Verdict::Violated),
-            broken: count(relation::Verdict::Broken),
-        }
+        self.groups().map(|(_, verdict)| verdict).collect()
     }
 
     pub fn passes(&self) -> bool {

@@ -22,6 +22,7 @@ pub mod spectrum;
 pub mod subject;
 pub mod suite;
 pub mod table;
+pub mod testing;
 pub mod values;
 pub mod velocity;
 pub mod vendor;

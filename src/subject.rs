@@ -5,8 +5,9 @@ use std::path::Path;
 use clap::ValueEnum;
 use sha2::{Digest, Sha256};
 
-use crate::bpel::{Dialect, Process};
+use crate::bpel::{Dialect, Process, rules};
 use crate::diagnostic::{Diagnostic, Result};
+use crate::engine::Program;
 use crate::relation::Relations;
 use crate::settings::{FILE_NAME, Settings, Spanned};
 use crate::suite::Suite;
@@ -55,6 +56,26 @@ impl Target {
             Diagnostic::new("this command needs a process")
                 .help(format!("name a .bpel file, or set `process` in {FILE_NAME}"))
         })
+    }
+
+    /// What is wrong in the process and the suite. Unusable relations are an error, and so is a
+    /// process that keeps the rules and yet cannot be run.
+    pub fn check(&self) -> Result<Vec<Diagnostic>> {
+        let mut problems = match &self.suite {
+            Some(_) if self.process.is_none() => Vec::new(),
+            _ => rules::check(self.process()?),
+        };
+        if let Some(process) = self.process.as_ref().filter(|_| problems.is_empty()) {
+            Program::compile(process)?;
+        }
+        if let Some(suite) = &self.suite {
+            let mistakes = suite.check();
+            if mistakes.is_empty() {
+                Relations::load(&self.settings, suite)?;
+            }
+            problems.extend(mistakes);
+        }
+        Ok(problems)
     }
 
     pub fn into_subject(self) -> Result<Subject> {
@@ -128,7 +149,7 @@ impl Subject {
 
     /// The dialect, and why it was taken.
     pub fn dialect(&self) -> String {
-        format!("{} ({})", self.process.dialect, self.process.evidence)
+        self.process.dialect_and_evidence()
     }
 
     /// A hash of the files' contents, and of whatever else the caller's results depend on.

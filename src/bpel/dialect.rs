@@ -153,6 +153,11 @@ impl fmt::Display for Evidence {
 }
 
 impl Process {
+    /// The dialect, and why it was taken.
+    pub fn dialect_and_evidence(&self) -> String {
+        format!("{} ({})", self.dialect, self.evidence)
+    }
+
     /// Takes the dialect from the `type` of a suite's `put`, unless one was chosen.
     pub fn deployed_to(self, put_type: &str) -> Self {
         let dialect = match put_type.to_lowercase().as_str() {

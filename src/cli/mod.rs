@@ -21,6 +21,7 @@ use crate::subject::{Subject, Target};
 
 /// Trees and expressions are walked recursively, to the depths that their limits allow.
 const STACK_SIZE: usize = 64 << 20;
+const DEFAULT_OUT: &str = "bpelmorph-out";
 
 /// Mutation analysis, metamorphic testing and fault localisation for WS-BPEL processes
 #[derive(Parser)]
@@ -57,7 +58,7 @@ struct Common {
     #[arg(long, global = true, value_enum, default_value_t)]
     format: Format,
     /// The folder for the files that are written
-    #[arg(long, global = true, value_name = "DIR", default_value = "bpelmorph-out")]
+    #[arg(long, global = true, value_name = "DIR", default_value = DEFAULT_OUT)]
     out: PathBuf,
     /// How many threads to use [default: one for each core]
     #[arg(long, short, global = true, value_name = "N")]
@@ -84,19 +85,17 @@ impl TargetArgs {
         Target::open(&self.target, self.suite.as_deref(), self.dialect)
     }
 
-    /// Opens a subject that is to be run. Static errors that it may run with are warnings.
     fn subject(&self) -> Result<Subject> {
-        let subject = self.open()?.into_subject()?;
-        console::warn(
-            subject
-                .process
-                .contracts
-                .problems
-                .iter()
-                .chain(&crate::bpel::rules::check(&subject.process)),
-        );
-        Ok(subject)
+        runnable(self.open()?)
     }
+}
+
+/// The subject of a target that is to be run. Static errors that it may run with are warnings.
+fn runnable(target: Target) -> Result<Subject> {
+    let subject = target.into_subject()?;
+    let broken_rules = crate::bpel::rules::check(&subject.process);
+    console::warn(subject.process.contracts.problems.iter().chain(&broken_rules));
+    Ok(subject)
 }
 
 /// How a command that could do its job ended.

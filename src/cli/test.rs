@@ -1,20 +1,22 @@
 //! `test`.
 
-use std::fmt::Write;
+use std::path::Path;
 
-use itertools::Itertools;
-use serde_json::json;
-
-use super::{Common, Ending, TargetArgs, console};
-use crate::baseline::Baseline;
-use crate::diagnostic::Result;
-use crate::results::FORMAT;
+use super::{Common, DEFAULT_OUT, Ending, TargetArgs, console};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::report::{self, Folder, TESTING_FILES};
+use crate::results::Testing;
 use crate::runner::Embedded;
+use crate::subject::Target;
+use crate::testing;
 
 /// Run the suite and the metamorphic groups on the process as it is
+///
+/// The target may also be a .bpts file whose tracks call each other, with no process. The results
+/// are written to OUT/junit.xml and, in BPELUnit's format, to OUT/bpelunit.xml.
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  bpelmorph test corpora/loan-approval\n  bpelmorph test order.bpel --suite order.bpts"
+    after_help = "Examples:\n  bpelmorph test corpora/loan-approval\n  bpelmorph test order.bpel --suite order.bpts\n  bpelmorph test mocks.bpts"
 )]
 pub struct Test {
     #[command(flatten)]
@@ -23,44 +25,30 @@ pub struct Test {
 
 impl Test {
     pub fn run(self, common: &Common) -> Result<Ending> {
-        let subject = self.target.subject()?;
-        let runner = Embedded::new(&subject.process, &subject.suite, common.seed)?;
-        let baseline = Baseline::of(&subject, &runner, common.seed)?;
-        console::warn(&baseline.plan.warnings);
-        let status = |run: &crate::runner::Run| format!("{:?}", run.verdict()).to_lowercase();
-        let tests = baseline
-            .sources()
-            .map(|(test, run)| json!({ "name": test.name().to_string(), "status": status(run) }));
-        let groups = baseline.group_counts();
-        let mut text = String::new();
-        for (test, run) in baseline.failed_tests() {
-            let problem = run.judged().problem().map(|problem| problem.describe(test).message);
-            let _ =
-                writeln!(text, "{} {}: {}", status(run), test.name(), problem.unwrap_or_default());
+        let testing = self.results(common.seed)?;
+        if testing.tests.is_empty() {
+            let help = "every case is abstract, or has a data source with no rows";
+            console::warn([&Diagnostic::new("the suite has no test to run").help(help)]);
         }
-        if let Some(group) = baseline.failed_groups().next() {
-            text.extend(
-                subject
-                    .relations
-                    .explain(&baseline.plan, group, &baseline.plan)?
-                    .map(|explanation| format!("{explanation}\n")),
-            );
+        common.format.print(&testing, || report::testing_text(&testing))?;
+        match Folder::claim(&common.out, TESTING_FILES)
+            .and_then(|out| report::write_testing(&out, &testing))
+        {
+            // Nobody asked for these files, so the verdict stands without them.
+            Err(error) if common.out == Path::new(DEFAULT_OUT) => console::warn([&error]),
+            written => written?,
         }
-        let _ = writeln!(
-            text,
-            "{} of {} tests pass",
-            baseline.plan.sources - baseline.failed_tests().count(),
-            baseline.plan.sources
-        );
-        let _ = writeln!(
-            text,
-            "groups: {} satisfied, {} violated, {} broken",
-            groups.satisfied, groups.violated, groups.broken
-        );
-        common.format.print(
-            &json!({ "format": FORMAT, "tests": tests.collect_vec(), "groups": groups }),
-            || text,
-        )?;
-        Ok(Ending::clean_if(baseline.passes()))
+        Ok(Ending::clean_if(testing.passes()))
+    }
+
+    fn results(&self, seed: u64) -> Result<Testing> {
+        let subject = match self.target.open()? {
+            Target { process: None, suite: Some(suite), .. } => return testing::run_alone(&suite),
+            target => super::runnable(target)?,
+        };
+        let runner = Embedded::new(&subject.process, &subject.suite, seed)?;
+        let (testing, warnings) = testing::run(&subject, &runner, seed)?;
+        console::warn(&warnings);
+        Ok(testing)
     }
 }

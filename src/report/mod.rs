@@ -9,6 +9,7 @@ mod source;
 mod stored;
 mod tables;
 mod terminal;
+mod testing;
 mod wording;
 
 use std::io::{self, Write};
@@ -20,6 +21,7 @@ use crate::results::{Analysis, Location};
 pub use folder::Folder;
 pub use stored::Stored;
 pub use terminal::{analysis_text, location_text};
+pub use testing::{TESTING_FILES, testing_text, write_testing};
 pub use wording::{brief, counted, percent, sides};
 
 const RESULTS: &str = "results.json";

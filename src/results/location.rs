@@ -5,6 +5,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::Outline;
+use crate::relation::Verdict;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Location {
@@ -31,6 +32,20 @@ pub struct GroupCounts {
     pub satisfied: usize,
     pub violated: usize,
     pub broken: usize,
+}
+
+impl FromIterator<Verdict> for GroupCounts {
+    fn from_iter<I: IntoIterator<Item = Verdict>>(verdicts: I) -> Self {
+        let mut counts = Self::default();
+        for verdict in verdicts {
+            *match verdict {
+                Verdict::Satisfied => &mut counts.satisfied,
+                Verdict::Violated => &mut counts.violated,
+                Verdict::Broken => &mut counts.broken,
+            } += 1;
+        }
+        counts
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]

@@ -5,6 +5,7 @@ mod location;
 mod matrix;
 mod outline;
 mod summary;
+mod testing;
 
 pub use analysis::{
     Analysis, Detections, GroupInfo, Kill, MutantResult, Oracle, Setup, Shard, Status, Survival,
@@ -14,6 +15,7 @@ pub use location::{Basis, GroupCounts, Location, Repair, Suspect};
 pub use matrix::{MatrixFindings, SearchInfo};
 pub use outline::{Outline, Statement};
 pub use summary::{RelationScore, Scores, Summary};
+pub use testing::{RelationResult, TestFailure, TestResult, Testing, Waypoint};
 
 /// The version of the layout of all JSON that the commands print or store.
 pub const FORMAT: u32 = 1;

@@ -30,8 +30,8 @@ use sha2::{Digest, Sha256};
 pub use context::Carried;
 pub use output::{Comparer, Output, Received, Seen};
 pub use play::{
-    Action, ActivityRecord, Answer, ConditionRecord, Ending, MessageRecord, Mode, Outages, Play,
-    Ticket, TrackRecord,
+    Action, ActivityRecord, Answer, ConditionRecord, CopyRecord, Ending, MessageRecord, Mode,
+    Outages, Play, Ticket, TrackRecord,
 };
 pub use problem::{Failure, Problem, Verdict};
 pub use test::Test;

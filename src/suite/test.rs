@@ -279,6 +279,12 @@ impl Test {
         &self.0.name
     }
 
+    /// The names and values of its case's properties, which only reports show.
+    pub fn properties(&self) -> impl Iterator<Item = (&str, Cow<'_, str>)> {
+        let properties = self.suite().document.tag(self.0.bindings.case.tag).named("property");
+        properties.map(|property| (property.attribute("name").unwrap_or_default(), property.text()))
+    }
+
     /// The name of its case, with no row or round.
     pub fn case_name(&self) -> &str {
         &self.0.bindings.case.name

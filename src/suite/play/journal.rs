@@ -5,10 +5,11 @@ use std::sync::Arc;
 use ecow::EcoString;
 use itertools::Itertools;
 
-use super::{Mode, Notes, Play};
+use super::{Notes, Play};
 use crate::soap::Envelope;
 use crate::suite::context::Memory;
 use crate::suite::problem::Sides;
+use crate::suite::test::Scene;
 use crate::suite::{Failure, PortId, Test, Verdict};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -49,6 +50,14 @@ pub struct ActivityRecord {
     pub kind: &'static str,
     pub ending: Ending,
     pub messages: Vec<MessageRecord>,
+    pub copies: Vec<CopyRecord>,
+}
+
+/// A copy of a mapping, and the text that it read.
+pub struct CopyRecord {
+    pub from: String,
+    pub to: String,
+    pub value: String,
 }
 
 pub struct MessageRecord {
@@ -68,12 +77,6 @@ pub struct ConditionRecord {
 }
 
 impl Play {
-    /// A strict play that keeps what [`tracks`](Self::tracks) tells.
-    pub fn recording(test: &Test) -> Self {
-        let notes = Notes { journal: Some(Vec::new()), ..Notes::default() };
-        Self::start(test, Mode::Strict, Some(Box::new(notes)))
-    }
-
     #[inline]
     pub(super) fn log(&mut self, partner: usize, step: usize, event: impl FnOnce() -> Event) {
         Self::log_in(&mut self.notes, partner, step, event);
@@ -91,7 +94,7 @@ impl Play {
         }
     }
 
-    /// What the tracks of a [`recording`](Self::recording) play did.
+    /// What the tracks of a [recorded](super::Mode::Recorded) play did.
     pub fn tracks(&self, test: &Test) -> Vec<TrackRecord> {
         let journal = self.notes.iter().flat_map(|notes| notes.journal.iter().flatten());
         let events = journal.into_group_map_by(|entry| (entry.partner, entry.step));
@@ -121,6 +124,10 @@ impl Play {
                 ActivityRecord {
                     kind,
                     ending,
+                    copies: entries
+                        .clone()
+                        .flat_map(|entry| entry.copies(test).unwrap_or_default())
+                        .collect(),
                     messages: entries.filter_map(|entry| entry.message(test)).collect(),
                 }
             };
@@ -142,6 +149,24 @@ impl Play {
 }
 
 impl Entry {
+    fn copies(&self, test: &Test) -> Option<Vec<CopyRecord>> {
+        let Event::Received(_, Some(memory)) = &self.event else { return None };
+        let (step, texts) = memory.track(self.partner)?.mapping.as_ref()?;
+        let Scene { track, context } = test.scene(self.partner, None);
+        let path =
+            |id: usize| track.script.formulas[id].recipe.as_ref().ok()?.subject(&context).ok();
+        let copies = track.script.steps[*step].mapping.iter().flatten().zip(texts);
+        copies
+            .map(|(copy, text)| {
+                Some(CopyRecord {
+                    from: path(copy.from)?,
+                    to: path(copy.to)?,
+                    value: text.to_string(),
+                })
+            })
+            .collect()
+    }
+
     fn message(&self, test: &Test) -> Option<MessageRecord> {
         let step = &test.script(self.partner).steps[self.step];
         let (is_sent, port, envelope, conditions) = match &self.event {

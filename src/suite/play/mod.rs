@@ -22,12 +22,16 @@ use super::{Operation, PortId, Test};
 use crate::soap::{Envelope, Payload};
 use crate::xml::Name;
 use journal::Entry;
-pub use journal::{ActivityRecord, ConditionRecord, Ending, MessageRecord, TrackRecord};
+pub use journal::{
+    ActivityRecord, ConditionRecord, CopyRecord, Ending, MessageRecord, TrackRecord,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Mode {
     /// As BPELUnit plays: an unexpected call is refused, and the first problem stops every track.
     Strict,
+    /// Strict, and keeping what [`Play::tracks`] tells.
+    Recorded,
     /// The tracks go on after a problem, and partners answer calls that their scripts do not expect.
     StandBy,
 }
@@ -166,10 +170,6 @@ impl Play {
     /// A play at time zero.
     #[inline]
     pub fn new(test: &Test, mode: Mode) -> Self {
-        Self::start(test, mode, None)
-    }
-
-    fn start(test: &Test, mode: Mode, notes: Option<Box<Notes>>) -> Self {
         let carried = &test.0.carried.0;
         let mut play = Self {
             mode,
@@ -178,8 +178,11 @@ impl Play {
             taken: SmallVec::new(),
             output: Output::default(),
             memory: None,
-            notes,
+            notes: None,
         };
+        if mode == Mode::Recorded {
+            (play.mode, play.notes_mut().journal) = (Mode::Strict, Some(Vec::new()));
+        }
         if !carried.is_empty() {
             play.memory_mut().extracted.clone_from(carried);
         }

@@ -5,7 +5,7 @@ mod stand_by;
 mod strict;
 
 use bpelmorph::diagnostic::Result;
-use bpelmorph::suite::{Play, Suite, Test};
+use bpelmorph::suite::{Mode, Play, Suite, Test};
 use regex::Regex;
 
 use crate::support::Project;
@@ -58,7 +58,7 @@ fn tests(body: &str) -> Vec<Test> {
 }
 
 fn alone(test: &Test) -> Play {
-    let mut play = Play::recording(test);
+    let mut play = Play::new(test, Mode::Recorded);
     play.run_alone(test);
     play
 }
