@@ -6,6 +6,7 @@ mod console;
 mod locate;
 mod mutants;
 mod report;
+mod serve;
 mod test;
 
 use std::num::NonZero;
@@ -15,7 +16,7 @@ use std::process::ExitCode;
 use clap::{Args, Parser, Subcommand};
 
 use self::console::Format;
-use crate::bpel::Dialect;
+use crate::bpel::{Dialect, Process, rules};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::subject::{Subject, Target};
 
@@ -49,6 +50,7 @@ enum Command {
     Analyze(analyze::Analyze),
     Locate(locate::Locate),
     Report(report::Report),
+    Serve(serve::Serve),
 }
 
 #[derive(Args)]
@@ -93,9 +95,12 @@ impl TargetArgs {
 /// The subject of a target that is to be run. Static errors that it may run with are warnings.
 fn runnable(target: Target) -> Result<Subject> {
     let subject = target.into_subject()?;
-    let broken_rules = crate::bpel::rules::check(&subject.process);
-    console::warn(subject.process.contracts.problems.iter().chain(&broken_rules));
+    warn_of_problems(&subject.process);
     Ok(subject)
+}
+
+fn warn_of_problems(process: &Process) {
+    console::warn(process.contracts.problems.iter().chain(&rules::check(process)));
 }
 
 /// How a command that could do its job ended.
@@ -135,6 +140,7 @@ impl Cli {
             Command::Analyze(command) => command.run(&common),
             Command::Locate(command) => command.run(&common),
             Command::Report(command) => command.run(&common),
+            Command::Serve(command) => command.run(),
         })
     }
 }

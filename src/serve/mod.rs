@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use itertools::Itertools;
 use reqwest::Url;
-use tokio::runtime::Runtime;
+use tokio::runtime::Builder;
 use tokio::sync::oneshot;
 use tokio::time::timeout;
 
@@ -26,6 +26,9 @@ use crate::soap::client::Client;
 
 /// How long open requests have to get their replies once the server is told to stop.
 const GRACE: Duration = Duration::from_secs(1);
+
+/// Messages and expressions are walked recursively.
+const STACK_SIZE: usize = 64 << 20;
 
 #[derive(Clone, Copy)]
 pub struct Limits {
@@ -92,9 +95,13 @@ impl Server {
 
     /// Serves until an interrupt or a termination signal. `ready` is called once requests and
     /// signals are handled.
-    pub fn run(self, limits: Limits, ready: impl FnOnce()) -> Result<()> {
+    pub fn run(self, limits: Limits, ready: impl FnOnce() -> Result<()>) -> Result<()> {
         let failure = |cause| Diagnostic::new(format!("cannot serve: {cause}"));
-        let runtime = Runtime::new().map_err(failure)?;
+        let runtime = Builder::new_multi_thread()
+            .enable_all()
+            .thread_stack_size(STACK_SIZE)
+            .build()
+            .map_err(failure)?;
         let _within = runtime.enter();
         let (events, inbox) = mpsc::channel();
         let routes = http::routes(
@@ -112,8 +119,8 @@ impl Server {
             axum::serve(listener, routes).with_graceful_shutdown(async { _ = closing.await });
         let mut serving = runtime.spawn(serving.into_future());
         let hosting = runtime.spawn_blocking(move || host.run(&inbox));
-        ready();
         let outcome = runtime.block_on(async {
+            ready()?;
             tokio::select! {
                 _ = hosting => return Err(Diagnostic::new("the engine failed")),
                 () = signal => drop(close),

@@ -3,6 +3,7 @@
 mod constructs;
 mod mutation;
 mod report;
+mod serve;
 mod suite;
 pub mod support;
 mod values;
