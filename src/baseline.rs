@@ -7,6 +7,7 @@ use crate::engine::Coverage;
 use crate::relation::{self, Group, Plan};
 use crate::results::GroupCounts;
 use crate::runner::{MAX_STEPS, Run, Runner, Terms};
+use crate::sources::Generator;
 use crate::subject::Subject;
 use crate::suite::{Carried, Mode, Test, Verdict};
 
@@ -14,12 +15,25 @@ pub struct Baseline {
     pub plan: Plan,
     /// For each of the plan's tests.
     pub runs: Vec<Run>,
+    /// If only generated sources lead to failed groups, the first of those, shrunk.
+    pub shrunk: Option<relation::Explanation>,
 }
 
 impl Baseline {
-    /// Runs the subject's own suite.
+    /// Runs the subject's own suite, and the generated sources that its settings ask for.
     pub fn of(subject: &Subject, runner: &dyn Runner, seed: u64) -> Result<Self> {
-        Self::on(subject.suite.tests()?, subject, runner, seed)
+        let Some(count) = subject.settings.generated.filter(|&count| count > 0) else {
+            return Self::on(subject.suite.tests()?, subject, runner, seed);
+        };
+        let sources = with_history(subject.suite.tests()?, subject, runner)?;
+        let generator = Generator::new(subject, &sources, runner)?;
+        let generated = generator.sources(count, seed)?;
+        let mut baseline = Self::planned(sources, generated, subject, runner, seed)?;
+        let first = baseline.failed_groups().next();
+        if let Some(group) = first.filter(|group| group.tests[0] >= baseline.plan.sources) {
+            baseline.shrunk = generator.shrink(&baseline.plan, group)?;
+        }
+        Ok(baseline)
     }
 
     /// Runs these source tests, which are the suite's or derive from them.
@@ -29,16 +43,25 @@ impl Baseline {
         runner: &dyn Runner,
         seed: u64,
     ) -> Result<Self> {
-        let sources = with_history(sources, subject, runner)?;
+        Self::planned(with_history(sources, subject, runner)?, Vec::new(), subject, runner, seed)
+    }
+
+    fn planned(
+        sources: Vec<Test>,
+        generated: Vec<Test>,
+        subject: &Subject,
+        runner: &dyn Runner,
+        seed: u64,
+    ) -> Result<Self> {
         let unjudged = Terms { is_judged: false, ..Terms::ORIGINAL };
-        let plan = subject
-            .relations
-            .plan(sources, seed, |test| Ok(runner.original(test, unjudged)?.output().clone()))?;
+        let plan = subject.relations.plan(sources, generated, seed, |test| {
+            Ok(runner.original(test, unjudged)?.output().clone())
+        })?;
         let run = |(index, test): (usize, &Test)| {
             runner.original(test, Terms { is_judged: index < plan.sources, ..unjudged })
         };
         let runs = plan.tests.par_iter().enumerate().map(run).collect::<Result<_>>()?;
-        Ok(Self { plan, runs })
+        Ok(Self { plan, runs, shrunk: None })
     }
 
     /// The suite's tests, with their runs.

@@ -18,6 +18,7 @@ pub mod schema;
 pub mod serve;
 pub mod settings;
 pub mod soap;
+pub mod sources;
 pub mod spectrum;
 pub mod subject;
 pub mod suite;

@@ -39,6 +39,8 @@ pub struct Settings {
     unordered: Vec<Spanned<String>>,
     /// How many generations of follow-ups there are: at 2, follow-ups are sources in their turn.
     pub depth: Option<Spanned<u32>>,
+    /// How many source tests to generate, besides the suite's.
+    pub generated: Option<usize>,
     #[serde(default)]
     pub namespaces: IndexMap<String, String>,
     #[serde(default)]

@@ -161,6 +161,7 @@ impl Subject {
             std::iter::once(&self.process.document).chain(&self.process.contracts.documents);
         documents.for_each(|document| add(&document.file().text));
         add(&self.settings.file.text);
+        add(&self.settings.generated.unwrap_or(0).to_string());
         add(&self.process.dialect.to_string());
         more.into_iter().for_each(|text| add(text.as_ref()));
         format!("{:x}", hash.finalize())

@@ -80,11 +80,16 @@ struct TargetArgs {
     /// The engine whose reading of WS-BPEL to follow [default: inferred from the project]
     #[arg(long, value_enum, ignore_case = true)]
     dialect: Option<Dialect>,
+    /// Add this many generated source tests, aimed at the relations' conditions
+    #[arg(long, value_name = "N")]
+    generated: Option<usize>,
 }
 
 impl TargetArgs {
     fn open(&self) -> Result<Target> {
-        Target::open(&self.target, self.suite.as_deref(), self.dialect)
+        let mut target = Target::open(&self.target, self.suite.as_deref(), self.dialect)?;
+        target.settings.generated = self.generated.or(target.settings.generated);
+        Ok(target)
     }
 
     fn subject(&self) -> Result<Subject> {

@@ -4,10 +4,10 @@ use ecow::EcoString;
 use itertools::Itertools;
 
 use super::datum::{Datum, ITEM, Sort};
-use super::inputs::Site;
-use super::messages::typed;
+use super::messages::sent;
+use super::site::{Literal, Site};
 use crate::suite::Test;
-use crate::values::Values;
+
 use crate::velocity::Value;
 use crate::xml::{Element, Name, Node, Text};
 
@@ -44,16 +44,9 @@ fn marker(like: &Value) -> Option<Value> {
 
 /// The places in a test's messages that hold the marker.
 fn marked(test: &Test) -> Vec<Site> {
-    let (suite, mut sites) = (test.suite(), Vec::new());
-    for partner in 0..suite.partners.len() {
-        for (literal, schema, ty) in test.sends(partner).filter_map(|sent| typed(suite, sent)) {
-            let leaves = Values::new(schema, []).leaves(literal, ty).into_iter();
-            sites.extend(leaves.filter(|leaf| leaf.text.to_number() == MARKER as f64).map(
-                |leaf| Site { partner, name: leaf.name, location: leaf.location, ty: leaf.ty },
-            ));
-        }
-    }
-    sites
+    let sends = (0..test.suite().partners.len()).flat_map(|partner| test.sends(partner));
+    let leaves = sends.filter_map(|it| sent(test.suite(), it)).flat_map(Literal::leaves);
+    leaves.filter(|leaf| leaf.1.to_number() == MARKER as f64).map(|leaf| leaf.0).collect()
 }
 
 pub(super) fn read(value: &Value, sort: Sort) -> Datum {

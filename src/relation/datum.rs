@@ -124,6 +124,10 @@ impl Datum {
         }
     }
 
+    pub fn number(&self) -> Option<f64> {
+        if let Self::Number(number) = *self { Some(number) } else { None }
+    }
+
     /// A simple value as XML Schema spells it.
     pub fn text(&self) -> Option<Text> {
         match *self {

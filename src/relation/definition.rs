@@ -134,6 +134,11 @@ impl<'a> Loader<'a> {
         Ok(relation)
     }
 
+    pub fn condition(&self, on: &Relation, text: &Spanned<String>) -> Result<Vec<Expression>> {
+        let runs = on.runs.iter().cloned().zip(0..).collect();
+        self.compiler.clauses(text, &mut Runs { runs, ..self.scope() })
+    }
+
     fn scope(&self) -> Runs<'a> {
         Runs { runs: Vec::new(), later: Vec::new(), inputs: self.inputs, outputs: self.outputs }
     }

@@ -6,7 +6,7 @@ use super::shape::Shapes;
 use super::types::{Count, Type};
 use crate::diagnostic::{Place, Result};
 use crate::settings::{Settings, Spanned};
-use crate::xml::{Name, Namespaces};
+use crate::xml::{Name, Namespaces, Text};
 use crate::xpath::syntax::{self, Expr, Kind, Op, SyntaxError};
 use crate::xpath::{Binder, Callee, XPath};
 
@@ -17,6 +17,7 @@ pub(super) struct Expression {
     /// As written, on one line.
     pub text: String,
     pub place: Place,
+    pub constants: Vec<Text>,
     /// The variables that it mentions.
     pub slots: Vec<u32>,
     /// Its paths from variables, and how many nodes each selects in a valid message.
@@ -72,6 +73,7 @@ impl Compiler<'_> {
         let place = |span| self.settings.place_in(written, span);
         let shapes = self.shapes;
         let mut checker = Checker { text, place: &place, prefixes, shapes, scope, paths: vec![] };
+        let constants = expr.walk().filter_map(Expr::constant).collect();
         let ty = check(&mut checker, &mut expr)?;
         let mut binder = Slots { prefixes, seen: Vec::new() };
         let mut compile = |expr: &Expr| {
@@ -83,6 +85,7 @@ impl Compiler<'_> {
             paths: paths.collect::<Result<_>>()?,
             xpath,
             ty,
+            constants,
             text: text[expr.span.clone()].lines().map(str::trim).collect::<Vec<_>>().join(" "),
             place: place(expr.span),
             slots: binder.seen,

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use super::datum::Datum;
 use super::definition::{Relation, Slot, Step};
 use super::expression::{Expression, function};
-use super::{Group, Observed, Origin, Plan, Relations};
+use super::{Condition, Group, Observed, Origin, Plan, Relations};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::suite::Test;
 use crate::xpath::{Arena, Error, Host, Value, Variable};
@@ -41,6 +41,13 @@ pub struct Member<'a> {
     pub test: Cow<'a, Test>,
     pub inputs: Cow<'a, [Datum]>,
     pub observed: Cow<'a, Observed>,
+}
+
+impl<'a> Member<'a> {
+    #[inline]
+    pub fn new(test: &'a Test, inputs: &'a [Datum], observed: &'a Observed) -> Self {
+        Self { test: Cow::Borrowed(test), inputs: inputs.into(), observed: Cow::Borrowed(observed) }
+    }
 }
 
 /// How the forming and judging of a group ended.
@@ -122,6 +129,19 @@ impl Relations {
         Ok(trial)
     }
 
+    /// A group of a source alone, with no step taken.
+    pub(super) fn trial_of<'a>(
+        &'a self,
+        relation: &'a Relation,
+        test: &'a Test,
+        inputs: &'a [Datum],
+        observed: &'a Observed,
+    ) -> Trial<'a> {
+        let mut trial = Trial::new(self, relation, 0);
+        trial.members.push(Member::new(test, inputs, observed));
+        trial
+    }
+
     /// Forms a group from its sources, with `run` for each follow-up and the changes that made it.
     pub fn attempt<'a>(
         &'a self,
@@ -170,6 +190,16 @@ impl<'a> Trial<'a> {
             End::Violated(_) => Some(Verdict::Violated),
             End::Missing(_) | End::Invalid(_) => Some(Verdict::Broken),
         }
+    }
+
+    /// Whether a condition holds of a group that has all its runs. None if it reads a missing output.
+    pub fn check(&self, condition: &Condition) -> Option<bool> {
+        let mut results = condition.0.iter().map(|clause| clause.xpath.boolean(self, None).ok());
+        results.find(|result| *result != Some(true)).unwrap_or(Some(true))
+    }
+
+    pub(super) fn meets(&self, clause: &Expression) -> bool {
+        clause.xpath.boolean(self, None) == Ok(true)
     }
 
     /// Why a follow-up could not be sent, if that is what broke the group.

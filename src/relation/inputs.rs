@@ -11,15 +11,15 @@ use super::expression::{Compiler, check_name};
 use super::messages::{Messages, literal_type};
 use super::places::{Place, Sender};
 use super::shape::{ShapeId, Shapes};
+use super::site::Site;
 use super::types::{Count, Type};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::schema::TypeId;
 use crate::settings::{self, Scalar, Settings, Spanned};
 use crate::soap;
 use crate::suite::{CLIENT, Suite, Test};
 use crate::values::{Domain, Values};
 use crate::velocity::{Value, Variables};
-use crate::xml::Name;
+
 use crate::xpath::Arena;
 
 /// The longest delay, in seconds.
@@ -28,7 +28,7 @@ const MAX_DELAY: f64 = 1e9;
 #[derive(Debug)]
 pub struct Input {
     pub name: String,
-    /// Where it is sent, if a test shows that.
+    /// Where its value or its first item is sent, if a test shows that.
     pub site: Option<Site>,
     pub domain: Option<Domain>,
     pub(super) ty: Type,
@@ -36,16 +36,6 @@ pub struct Input {
     is_variable: bool,
     /// What its entry under `[inputs]` names.
     target: Option<Target>,
-}
-
-/// The place in a message of an input's value, or of each of its items.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Site {
-    pub partner: usize,
-    pub name: Name,
-    pub(super) location: String,
-    /// In the partner's schema.
-    pub ty: TypeId,
 }
 
 #[derive(Debug)]
@@ -61,6 +51,11 @@ impl Input {
 
     pub fn is_list(&self) -> bool {
         self.ty.is_list()
+    }
+
+    /// Whether it is a variable of the suite's data, and has no entry under `[inputs]`.
+    pub fn is_column(&self) -> bool {
+        self.target.is_none()
     }
 
     fn read(&self, test: &Test, shapes: &Shapes) -> Datum {

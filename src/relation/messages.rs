@@ -3,9 +3,10 @@
 use itertools::Itertools;
 
 use super::shape::{ShapeId, Shapes};
+use super::site::Literal;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::schema::{Declared, Schema, TypeId};
-use crate::suite::{CLIENT, Sent, Suite, Test};
+use crate::schema::TypeId;
+use crate::suite::{CLIENT, Output, Port, Seen, Sent, Suite, Test};
 use crate::wsdl::BoundOperation;
 use crate::xml::Element;
 
@@ -79,36 +80,34 @@ fn operations(suite: &Suite, tests: &[Test], partner: usize) -> Vec<(BoundOperat
 }
 
 /// The type of the literal of an operation's request or reply.
-pub fn literal_type(bound: &BoundOperation, is_reply: bool) -> Option<TypeId> {
+pub(super) fn literal_type(bound: &BoundOperation, is_reply: bool) -> Option<TypeId> {
     Some(match is_reply {
         true => bound.operation.output.as_ref()?.literal_type(bound.output.style()),
         false => bound.operation.input.literal_type(bound.input.style()),
     })
 }
 
-/// A message's literal, with its schema and its type there.
-pub fn typed<'a>(suite: &'a Suite, sent: Sent<'a>) -> Option<(&'a Element, &'a Schema, TypeId)> {
-    let (port, literal) = (&suite.ports[sent.port], sent.literal?);
+/// The literal of a message that a track sends, if it is known before a run.
+pub fn sent<'a>(suite: &'a Suite, sent: Sent<'a>) -> Option<Literal<'a>> {
+    let (port, tree) = (&suite.ports[sent.port], sent.literal?);
     let schema = &suite.partners[port.partner].contracts.schema;
     let ty = if sent.fault {
-        let first = literal.elements().next()?.name();
+        let first = tree.elements().next()?.name();
         let mut details = port.bound.operation.faults.iter().map(|fault| fault.message.ty);
         details.find(|&detail| schema.child(detail, first).is_some())
     } else {
         literal_type(&port.bound, sent.is_reply)
     };
-    Some((literal, schema, ty.unwrap_or(TypeId::ANY)))
+    Some(Literal { partner: port.partner, tree, schema, ty: ty.unwrap_or(TypeId::ANY) })
 }
 
-/// The declaration of the element that these indices among children lead to.
-pub(super) fn declared_at(schema: &Schema, root: &Element, ty: TypeId, path: &[u32]) -> Declared {
-    let (mut element, mut declared) = (root, Declared::Type(ty));
-    for &index in path {
-        let Some(child) = element.children()[index as usize].as_element() else { break };
-        declared = schema.declared_child(schema.actual_type(element, declared), child.name());
-        element = child;
-    }
-    declared
+/// The literal that `$reply` stands for in a run.
+pub fn received<'a>(suite: &'a Suite, output: &'a Output) -> Option<Literal<'a>> {
+    let (answer, schema) = (output.answer()?, &suite.partners[CLIENT].contracts.schema);
+    let is_its = |port: &&Port| port.partner == CLIENT && port.operation == answer.operation;
+    let is_reply = matches!(answer.seen, Seen::Response(_));
+    let ty = literal_type(&suite.ports.iter().find(is_its)?.bound, is_reply)?;
+    Some(Literal { partner: CLIENT, tree: output.reply()?, schema, ty })
 }
 
 /// Refuses a follow-up with a part of a message that breaks the schema, if the source's did not.
@@ -117,8 +116,8 @@ pub(super) fn check(source: &Test, follow_up: &Test) -> Result<()> {
     for (partner, track) in suite.partners.iter().enumerate() {
         let before = source.sends(partner).collect_vec();
         for sent in follow_up.sends(partner).filter(|sent| !before.contains(sent)) {
-            let Some((literal, schema, ty)) = typed(suite, sent) else { continue };
-            for part in literal.elements() {
+            let Some(Literal { tree, schema, ty, .. }) = self::sent(suite, sent) else { continue };
+            for part in tree.elements() {
                 let validate = |it| schema.validate(it, schema.declared_child(ty, part.name()));
                 let Err(invalid) = validate(part) else { continue };
                 let alike = before.iter().filter(|old| old.port == sent.port);

@@ -4,6 +4,7 @@
 //! the follow-ups and groups on the original, and [`Relations::judge`] gives a group's verdict on
 //! any variant. Nothing here knows an engine: runs come from the caller.
 
+mod aim;
 mod check;
 mod columns;
 mod datum;
@@ -18,15 +19,19 @@ mod outputs;
 mod places;
 mod plan;
 mod shape;
+mod site;
 mod types;
 
+pub use aim::Condition;
 pub use datum::{Datum, Sort};
 pub use definition::{MAX_RUNS, Relation};
 pub use explain::{Explanation, Row};
 pub use group::{Member, Runs, Trial, Verdict};
-pub use inputs::{Input, Site};
+pub use inputs::Input;
+pub use messages::{received, sent};
 pub use outputs::{Channel, Observed, Read};
 pub use plan::{Group, MAX_PAIRS, MAX_TESTS, Origin, Plan};
+pub use site::{Hop, Literal, Site};
 
 use self::definition::Loader;
 use self::expression::Compiler;
@@ -93,6 +98,11 @@ impl Relations {
     /// The `[inputs]` entries, then the variables of the suite's data that shape what is sent.
     pub fn inputs(&self) -> &[Input] {
         &self.inputs.all
+    }
+
+    /// The names under `[outputs]`.
+    pub fn outputs(&self) -> &[String] {
+        &self.outputs.names
     }
 
     /// The value of each input in a test.

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use super::check::Scope;
 use super::datum::{Datum, Sort};
 use super::expression::Compiler;
-use super::inputs::Site;
-use super::messages::{Forms, declared_at, literal_type, typed};
+use super::messages::{self, Forms, literal_type};
 use super::shape::{ShapeId, Shapes};
+use super::site::{Literal, Site};
 use super::types::{Count, Type};
 use crate::diagnostic::Result;
 use crate::schema::TypeId;
@@ -114,18 +114,20 @@ impl Place {
         self.select(literal, &Arena::default()).first().map(|&node| self.value(node))
     }
 
+    /// Where the value, or the list's first item, is in a message.
     pub fn site(&self, suite: &Suite, sent: Sent) -> Option<Site> {
-        let ((literal, schema, ty), arena) = (typed(suite, sent)?, Arena::default());
-        let node = *self.select(literal, &arena).first()?;
-        let owner = if node.element().is_some() { node } else { node.parent()? };
-        let owner_ty = schema.type_of(declared_at(schema, literal, ty, &owner.path()));
-        let name = self.each.or(node.name())?;
-        let ty = match node.item {
-            Item::Attribute(_) => schema.attribute(owner_ty, name).map_or(TypeId::ANY, |it| it.ty),
-            _ if self.each.is_some() => schema.type_of(schema.declared_child(owner_ty, name)),
-            _ => owner_ty,
-        };
-        Some(Site { partner: self.sender.partner, name, location: name.local().into(), ty })
+        let (literal, arena) = (messages::sent(suite, sent)?, Arena::default());
+        let node = *self.select(literal.tree, &arena).first()?;
+        Some(match (node.item, self.each) {
+            (Item::Attribute(attribute), _) => {
+                let owner = literal.site(&node.parent()?.path());
+                let declared = literal.schema.attribute(owner.ty, attribute.name);
+                let ty = declared.map_or(TypeId::ANY_SIMPLE, |declared| declared.ty);
+                Site { attribute: Some(attribute.name), ty, ..owner }
+            }
+            (_, Some(each)) => literal.site(&node.path()).child(literal.schema, each, 1),
+            (_, None) => literal.site(&node.path()),
+        })
     }
 
     /// Replaces the value in the first message that has the place, and in those that repeat it.
@@ -152,9 +154,9 @@ impl Place {
             (Item::Element(_), Some(each), _) => {
                 let schema = &suite.partners[self.sender.partner].contracts.schema;
                 let types = [false, true].map(|it| literal_type(&suite.ports[port].bound, it));
-                let lists =
-                    types.into_iter().flatten().map(|ty| declared_at(schema, &before, ty, &path));
-                let ty = lists.map(|it| schema.type_of(it)).find(|&it| it != TypeId::ANY);
+                let (partner, tree) = (self.sender.partner, &before);
+                let list = |ty| Literal { partner, tree, schema, ty }.site(&path).ty;
+                let ty = types.into_iter().flatten().map(list).find(|&ty| ty != TypeId::ANY);
                 let is_item = |child: &Node| child.as_element().is_some_and(|it| it.name() == each);
                 let items = value.items().into_iter().map(|item| item.renamed(each).into());
                 literal.edit_at(&path, |list| {

@@ -1,7 +1,5 @@
 //! The follow-ups and groups that the relations make of a suite, on the original process.
 
-use std::borrow::Cow;
-
 use foldhash::HashSet;
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -21,9 +19,9 @@ pub const MAX_PAIRS: usize = 32;
 
 #[derive(Default)]
 pub struct Plan {
-    /// The sources in the suite's order, then the follow-ups.
+    /// The suite's tests in order, then any generated sources, then the follow-ups.
     pub tests: Vec<Test>,
-    /// How many of the tests are sources.
+    /// How many of the tests are the suite's.
     pub sources: usize,
     /// For each test, where it comes from if it is a follow-up.
     pub origins: Vec<Option<Origin>>,
@@ -79,6 +77,7 @@ impl Relations {
     pub fn plan(
         &self,
         sources: Vec<Test>,
+        generated: Vec<Test>,
         seed: u64,
         run: impl Fn(&Test) -> Result<Output> + Sync,
     ) -> Result<Plan> {
@@ -88,10 +87,11 @@ impl Relations {
             let (inputs, output) = (self.read(&test), run(&test)?);
             Ok(Entry { test, origin: None, inputs, observed: self.observe(&output), output })
         };
-        for entry in sources.into_par_iter().map(entry).collect::<Vec<Result<_>>>() {
+        for entry in sources.into_par_iter().chain(generated).map(entry).collect::<Vec<Result<_>>>()
+        {
             plan.push(entry?);
         }
-        let mut generation = (0..plan.sources).collect_vec();
+        let mut generation = (0..plan.tests.len()).collect_vec();
         let mut refused = HashSet::default();
         for depth in 1..=self.depth {
             let first_follow_up = plan.tests.len();
@@ -99,14 +99,16 @@ impl Relations {
             let form =
                 |(relation, sources): &(_, SmallVec<_>)| self.form(&plan, *relation, sources, &run);
             let all: Vec<_> = attempts.par_iter().map(form).collect();
-            for (formed, (relation, _)) in all.into_iter().zip(attempts) {
+            for (formed, (relation, sources)) in all.into_iter().zip(attempts) {
                 match formed? {
                     Some(Ok((mut group, entries))) => {
                         group.tests.extend(entries.into_iter().map(|entry| plan.push(entry)));
                         plan.groups.push(group);
                     }
-                    Some(Err(mistake)) if depth == 1 => return Err(mistake),
-                    // Iteration may well lead out of the schema: that ends it there.
+                    Some(Err(mistake)) if sources.iter().all(|&it| it < plan.sources) => {
+                        return Err(mistake);
+                    }
+                    // Sources that the user did not choose may well lie at the schema's edge.
                     Some(Err(why)) if refused.insert(relation) => plan.warnings.push(why),
                     _ => {}
                 }
@@ -252,14 +254,13 @@ impl Plan {
     }
 
     /// The seed of the groups whose source is this test.
-    pub(super) fn seed_of(&self, source: usize) -> u64 {
+    pub fn seed_of(&self, source: usize) -> u64 {
         self.seed.rotate_left(32) ^ (source as u64) << 8
     }
 
     #[inline]
     pub fn member<'a>(&'a self, test: usize, observed: &'a Observed) -> Member<'a> {
-        let (inputs, observed) = (Cow::Borrowed(&*self.inputs[test]), Cow::Borrowed(observed));
-        Member { test: Cow::Borrowed(&self.tests[test]), inputs, observed }
+        Member::new(&self.tests[test], &self.inputs[test], observed)
     }
 }
 

@@ -271,6 +271,16 @@ impl Expr {
         })
     }
 
+    /// Its value, if it is a string or a number as it stands.
+    pub fn constant(&self) -> Option<crate::xml::Text> {
+        match &self.kind {
+            Kind::Number(number) => Some((*number).into()),
+            Kind::Literal(text) => Some(text.as_str().into()),
+            Kind::Negate(inner) => Some((-inner.constant()?.as_number()?).into()),
+            _ => None,
+        }
+    }
+
     /// The expression within any parentheses around it.
     pub fn ungrouped(&self) -> &Expr {
         if let Kind::Group(inner) = &self.kind { inner.ungrouped() } else { self }
