@@ -3,6 +3,7 @@
 mod analyze;
 mod check;
 mod console;
+mod init;
 mod locate;
 mod mutants;
 mod report;
@@ -44,6 +45,7 @@ Exit status: 0 nothing wrong, 1 a finding, 2 unusable input, 3 an outside engine
 
 #[derive(Subcommand)]
 enum Command {
+    Init(init::Init),
     Check(check::Check),
     Test(test::Test),
     Mutants(mutants::Mutants),
@@ -139,6 +141,7 @@ impl Cli {
             .num_threads(common.jobs.map_or(0, |jobs| jobs.get().into()));
         let pool = threads.stack_size(STACK_SIZE).build().map_err(Diagnostic::new)?;
         pool.install(|| match command {
+            Command::Init(command) => command.run(&common),
             Command::Check(command) => command.run(&common),
             Command::Test(command) => command.run(&common),
             Command::Mutants(command) => command.run(&common),

@@ -140,7 +140,7 @@ impl<'a> Variant<'a> {
     }
 
     #[inline]
-    pub(super) fn starts(self) -> &'a [(Id, Route)] {
+    pub fn starts(self) -> &'a [(Id, Route)] {
         &self.program.starts
     }
 

@@ -1,0 +1,86 @@
+//! What a process's text tells about the messages that matter to it.
+
+use foldhash::HashSet;
+use itertools::Itertools;
+
+use crate::bpel::{self, Process};
+use crate::diagnostic::SourceFile;
+use crate::xml::{Name, Tag, Text, trim};
+use crate::xpath::syntax::{Expr, Kind};
+
+/// The longest constant that is worth sending.
+const MAX_CONSTANT: usize = 80;
+
+/// The names that some expressions use, and their constants.
+#[derive(Default)]
+pub struct Clues {
+    words: HashSet<String>,
+    pub constants: Vec<Text>,
+}
+
+impl Clues {
+    /// Those of a whole process, with its stylesheets and property aliases.
+    pub fn of_process(process: &Process) -> Self {
+        let mut clues = Self::default();
+        let queries = process.contracts.aliases.iter().filter_map(|alias| alias.query());
+        let tags = || bpel::walk(process.root());
+        for tag in tags().filter(|tag| bpel::holds_expression(*tag)).chain(queries) {
+            clues.read(tag);
+        }
+        for constant in clues.constants.clone() {
+            let path = Some(constant.as_str()).filter(|name| name.contains(".xsl"));
+            let from = &process.document.file().path;
+            let path = path.and_then(|name| process.files.find_inside(&name, from));
+            if let Some(sheet) = path.and_then(|path| SourceFile::read(&path).ok()) {
+                clues.add_words(&sheet.text);
+            }
+        }
+        let literals = tags().filter(|tag| tag.local() == "literal");
+        clues.constants.extend(literals.map(|literal| trim(&literal.text()).into()));
+        // A string may be read as any of these.
+        clues.constants.extend(["1", "true", "false", "PT1S"].map(Text::from));
+        clues.tidied()
+    }
+
+    /// Those of one condition.
+    pub fn of_condition(tag: Tag) -> Self {
+        let mut clues = Self::default();
+        clues.read(tag);
+        clues.tidied()
+    }
+
+    pub fn mentions(&self, name: Name) -> bool {
+        self.words.contains(name.local())
+    }
+
+    fn read(&mut self, tag: Tag) {
+        self.add_words(&tag.text());
+        let constant = |expr: &Expr| match &expr.kind {
+            Kind::Number(number) => Some(Text::from(*number)),
+            Kind::Literal(text) => Some(text.as_str().into()),
+            Kind::Negate(inner) => {
+                Some((-trim(&tag.text()[inner.span.clone()]).parse::<f64>().ok()?).into())
+            }
+            _ => None,
+        };
+        if let Ok(expression) = bpel::expression(tag) {
+            self.constants.extend(expression.walk().filter_map(constant));
+        }
+    }
+
+    /// A dot may be within a name, or between a variable and its part.
+    fn add_words(&mut self, text: &str) {
+        let words = text.split(|it: char| !it.is_alphanumeric() && !"_-.".contains(it));
+        self.words.extend(words.flat_map(|word| word.split('.').chain([word])).map(String::from));
+    }
+
+    /// Keeps each constant once, if a cell of a table can hold it unchanged.
+    fn tidied(mut self) -> Self {
+        let fits = |text: &Text| {
+            let text = text.as_str();
+            text.len() <= MAX_CONSTANT && trim(&text) == text && !text.contains(['<', '\n', '\r'])
+        };
+        self.constants = self.constants.into_iter().filter(fits).unique().collect();
+        self
+    }
+}

@@ -1,0 +1,204 @@
+//! Finds a few conversations that together reach as much of a process as can be found.
+
+use foldhash::HashMap;
+use rand::RngExt;
+use rand::seq::{IndexedRandom, IteratorRandom};
+
+use super::clues::Clues;
+use super::conversation::{Change, Conversation, Exchange, Place, Reach};
+use super::drafts::Drafts;
+use crate::engine::{Id, Program};
+use crate::values::{Rng, sublist};
+
+/// The search ends after this many runs in a row that reach nothing new, or this many in all.
+const PATIENCE: usize = 1_500;
+const MAX_RUNS: usize = 30_000;
+
+struct Find<'a> {
+    changes: Vec<Change>,
+    conversation: Conversation<'a>,
+}
+
+impl Find<'_> {
+    fn reach(&self) -> &fixedbitset::FixedBitSet {
+        &self.conversation.trace.reach.0
+    }
+}
+
+/// The complete conversations that were found, plainest first; or else one that is not complete.
+pub fn search<'a>(
+    program: &'a Program,
+    drafts: &'a Drafts<'a>,
+    seed: u64,
+) -> Vec<Conversation<'a>> {
+    let variant = program.variant();
+    let conditions = variant.statements().filter(|&id| crate::bpel::is_condition(program.tag(id)));
+    let conditions: Vec<_> = conditions.collect();
+    let clues = conditions.iter().map(|&id| (id, Clues::of_condition(program.tag(id)))).collect();
+    let (rng, finds, reached) = (crate::values::rng(seed), Vec::new(), Default::default());
+    let mut search = Search { program, drafts, conditions, clues, rng, finds, reached };
+    search.consider(Vec::new());
+    let mut last_news = 0;
+    for run in 0..MAX_RUNS {
+        let changes = search.vary();
+        if search.consider(changes) {
+            last_news = run;
+        } else if run - last_news > PATIENCE {
+            break;
+        }
+    }
+    search.fewest()
+}
+
+struct Search<'a> {
+    program: &'a Program,
+    drafts: &'a Drafts<'a>,
+    conditions: Vec<Id>,
+    clues: HashMap<Id, Clues>,
+    rng: Rng,
+    /// Each reached something that none before it had. An incomplete one may lead to a complete one.
+    finds: Vec<Find<'a>>,
+    /// What any conversation has reached, and what a complete one has.
+    reached: [Reach; 2],
+}
+
+impl<'a> Search<'a> {
+    fn hold(&self, changes: &[Change]) -> Conversation<'a> {
+        Conversation::hold(self.program, self.drafts, changes)
+    }
+
+    /// Keeps a conversation that reaches something new, with only the changes that it needs.
+    fn consider(&mut self, changes: Vec<Change>) -> bool {
+        let Conversation { trace, is_complete, .. } = self.hold(&changes);
+        let known = &self.reached[usize::from(is_complete)].0;
+        if trace.reach.0.is_subset(known) && !self.finds.is_empty() {
+            return false;
+        }
+        let changes = sublist(changes, |fewer| {
+            let other = self.hold(fewer);
+            other.is_complete >= is_complete && trace.reach.0.is_subset(&other.trace.reach.0)
+        });
+        let find = Find { conversation: self.hold(&changes), changes };
+        for reached in &mut self.reached[..=usize::from(find.conversation.is_complete)] {
+            reached.0.union_with(find.reach());
+        }
+        self.finds.push(find);
+        true
+    }
+
+    /// The changes of an earlier find and a few more, half the time aimed at a branch not yet taken.
+    fn vary(&mut self) -> Vec<Change> {
+        let (rng, reached) = (&mut self.rng, &self.reached[1].0);
+        let branches = self.conditions.iter().flat_map(|&id| [(id, false), (id, true)]);
+        let missed = branches.filter(|&(id, value)| {
+            !reached.contains(Reach::decided(id, value))
+                && reached.contains(Reach::decided(id, !value))
+        });
+        let aim = missed.choose(rng).filter(|_| rng.random());
+        let comes_near = |find: &&Find| {
+            aim.is_none_or(|(id, value)| find.reach().contains(Reach::decided(id, !value)))
+        };
+        let parent = self.finds.iter().filter(comes_near).choose(rng).unwrap_or(&self.finds[0]);
+        let mut chooser = Chooser {
+            program: self.program,
+            drafts: self.drafts,
+            conversation: &parent.conversation,
+            aim: aim.map(|(id, _)| &self.clues[&id]),
+            rng,
+        };
+        let count = chooser.rng.random_range(1..=4);
+        parent.changes.iter().cloned().chain((0..count).filter_map(|_| chooser.change())).collect()
+    }
+
+    /// Drops the finds that the others make needless, the most contrived first.
+    fn fewest(mut self) -> Vec<Conversation<'a>> {
+        if self.finds.iter().any(|find| find.conversation.is_complete) {
+            self.finds.retain(|find| find.conversation.is_complete);
+        }
+        self.finds
+            .sort_by_key(|find| (find.conversation.trace.mishap.is_some(), find.changes.len()));
+        for index in (1..self.finds.len()).rev() {
+            let mut own = self.finds[index].reach().clone();
+            for (_, other) in self.finds.iter().enumerate().filter(|(at, _)| *at != index) {
+                own.difference_with(other.reach());
+            }
+            if own.is_clear() {
+                self.finds.remove(index);
+            }
+        }
+        self.finds.into_iter().map(|find| find.conversation).collect()
+    }
+}
+
+/// Draws changes to one conversation.
+struct Chooser<'a, 'c> {
+    program: &'a Program,
+    drafts: &'a Drafts<'a>,
+    conversation: &'c Conversation<'a>,
+    /// The clues of the condition that should come out the other way.
+    aim: Option<&'c Clues>,
+    rng: &'c mut Rng,
+}
+
+impl Chooser<'_, '_> {
+    fn change(&mut self) -> Option<Change> {
+        let exchange = self.conversation.exchanges.choose(self.rng)?;
+        match self.rng.random_range(0..if self.aim.is_some() { 24 } else { 6 }) {
+            0 => {
+                let turns = self.conversation.choices.iter().enumerate();
+                let (turn, &options) =
+                    turns.filter(|(_, options)| **options > 1).choose(self.rng)?;
+                Some(Change::Event { turn, choice: self.rng.random_range(0..options) })
+            }
+            1 if !exchange.place.is_request => {
+                let operation =
+                    &self.program.interface.operations[exchange.place.route.operation()];
+                let fault = self.rng.random_range(0..=operation.faults.len());
+                Some(Change::Fault(self.place(exchange), fault))
+            }
+            2 => {
+                let shapes = self.drafts.of(&exchange.sent.as_ref()?.draft.message).len();
+                Some(Change::Shape(self.place(exchange), self.rng.random_range(0..shapes)))
+            }
+            _ => self.text(),
+        }
+    }
+
+    fn place(&mut self, exchange: &Exchange) -> Place {
+        Place { nth: exchange.place.nth.filter(|_| self.rng.random_ratio(1, 4)), ..exchange.place }
+    }
+
+    /// A new text for a leaf, most often one that the condition or the process mentions.
+    fn text(&mut self) -> Option<Change> {
+        let all = || {
+            let sent = self.conversation.exchanges.iter();
+            let sent = sent.filter_map(|exchange| Some((exchange, exchange.sent.as_ref()?)));
+            sent.flat_map(|(exchange, sent)| {
+                sent.draft
+                    .leaves
+                    .iter()
+                    .zip(&sent.texts)
+                    .map(move |(leaf, text)| (exchange, leaf, text))
+            })
+        };
+        let mut pick = || {
+            let mut circles = self.aim.into_iter().chain([&self.drafts.clues]);
+            let mentioned = circles.find_map(|clues| {
+                let found = all().filter(|it| clues.mentions(it.1.name)).choose(self.rng);
+                found.filter(|_| self.rng.random_ratio(3, 4))
+            });
+            mentioned.or_else(|| all().choose(self.rng))
+        };
+        let ((exchange, leaf, _), (_, _, other)) = (pick()?, pick()?);
+        let space = self.drafts.values.space(leaf.ty);
+        let near = match self.rng.random_range(0..6) {
+            0 => Some(other),
+            1 | 2 => None,
+            _ => self.aim.and_then(|clues| clues.constants.choose(self.rng)),
+        };
+        let text = near.and_then(|near| space.around(near).choose(self.rng).cloned());
+        let size = self.rng.random_range(0..16);
+        let text = text.unwrap_or_else(|| space.random(self.rng, size));
+        Some(Change::Text { place: self.place(exchange), location: leaf.location.clone(), text })
+    }
+}
