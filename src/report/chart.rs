@@ -102,12 +102,12 @@ pub(super) fn of_analysis(analysis: &Analysis) -> [Bars; 3] {
     const STATUSES: [Status; 4] =
         [Status::Killed, Status::Alive, Status::Equivalent, Status::Erroneous];
     const RANKS: [(&str, f64); 7] = [
-        ("first", 1.0),
-        ("up to 2", 2.0),
-        ("up to 5", 5.0),
-        ("up to 10", 10.0),
-        ("up to 20", 20.0),
-        ("up to 50", 50.0),
+        ("1", 1.0),
+        ("1.5 to 2", 2.0),
+        ("2.5 to 5", 5.0),
+        ("5.5 to 10", 10.0),
+        ("10.5 to 20", 20.0),
+        ("20.5 to 50", 50.0),
         ("over 50", f64::INFINITY),
     ];
     let bars = |title: &str, series: &[&str], rows| Bars {
@@ -143,7 +143,7 @@ pub(super) fn of_analysis(analysis: &Analysis) -> [Bars; 3] {
         ),
         bars(
             "Rank of the fault under Tarantula",
-            &["each mutant in the first band that holds it"],
+            &["statements that tie share their mean rank"],
             ranks.collect(),
         ),
     ]

@@ -35,6 +35,7 @@ pub fn stryker(analysis: &Analysis) -> Value {
         "thresholds": { "high": 80, "low": 60 },
         "framework": { "name": "bpelmorph", "version": analysis.setup.version },
         "files": { &analysis.process.file: {
+            // Of the languages that the viewer highlights, this is the nearest to XML.
             "language": "html",
             "source": analysis.process.text,
             "mutants": Value::from_iter(mutants),

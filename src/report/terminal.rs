@@ -28,11 +28,14 @@ pub fn analysis_text(analysis: &Analysis, out: &Path) -> String {
     let scores = wording::scores(analysis)
         .map(|Figure { name, value, remark }| format!("  {name:<10} {value:>7}   {remark}"));
     let survivors = wording::survivors(analysis).map(|mutant| {
-        let [original, replacement] = wording::change(mutant, WIDTH / 2 - 10);
-        vec![
-            format!("  {} at line {}: {original}  ->  {replacement}", mutant.id, mutant.line),
-            format!("      {}", brief(&mutant.reason, WIDTH - 6)),
-        ]
+        let [original, replacement] = wording::change(mutant, WIDTH - 8);
+        let why = format!("{} at line {}: {}", mutant.id, mutant.line, mutant.reason);
+        let mut lines = vec![format!("  {}", brief(&why, 2 * WIDTH))];
+        match format!("      {original}  ->  {replacement}") {
+            line if line.chars().count() <= WIDTH => lines.push(line),
+            _ => lines.extend([format!("      - {original}"), format!("      + {replacement}")]),
+        }
+        lines
     });
     let sections = [
         title.into(),

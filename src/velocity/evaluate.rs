@@ -54,7 +54,7 @@ impl<'a> Expansion<'a> {
         let mut map = IndexMap::new();
         for (key, value) in entries {
             let key = self.evaluate(key)?;
-            map.insert(self.heap.key(&key)?, self.evaluate(value)?);
+            map.insert(self.heap.map_key(&key)?, self.evaluate(value)?);
         }
         self.heap.map(map)
     }

@@ -133,6 +133,16 @@ impl Heap {
         self.copy(object, Origin::Written, 0)
     }
 
+    /// A key to store in a map. It holds no other values, so it needs no limits of its own.
+    pub fn map_key(&mut self, object: &Object) -> Outcome<Value> {
+        match object {
+            Object::List(_) | Object::Map(_) | Object::Node(_) => {
+                Err("a map's key must be a string, a number or a boolean".into())
+            }
+            _ => self.key(object),
+        }
+    }
+
     fn copy(&mut self, object: &Object, at_most: Origin, depth: usize) -> Outcome<Value> {
         if depth > MAX_DEPTH {
             return Err(format!("lists and maps nest deeper than the limit of {MAX_DEPTH}"));
@@ -142,7 +152,10 @@ impl Heap {
             Object::Bool(boolean) => Value::Bool(*boolean),
             Object::Integer(integer) => Value::Integer(*integer),
             Object::Float(float) => Value::Float(*float),
-            Object::Node(dom) => Value::Node(dom.node.clone()),
+            Object::Node(dom) => {
+                self.spend(dom.node.weight() / 16)?;
+                Value::Node(dom.node.clone())
+            }
             Object::String(string, origin) => {
                 self.spend_text(string.len())?;
                 match at_most.min(*origin) {
@@ -155,6 +168,7 @@ impl Heap {
                 let values = items.iter().map(|item| self.copy(item, at_most, depth + 1));
                 let values: Vec<_> = values.collect::<Outcome<_>>()?;
                 let Object::Map(map) = object else { return Ok(Value::list(values)) };
+                self.spend_text(self.maps[*map].keys().map(|key| key.to_string().len()).sum())?;
                 Value::Map(Arc::new(self.maps[*map].keys().cloned().zip(values).collect()))
             }
         })

@@ -183,7 +183,8 @@ impl Expansion<'_> {
     }
 
     fn map_method(&mut self, map: usize, method: &str, arguments: &[Object]) -> Outcome {
-        let key = self.heap.key(arguments.first().unwrap_or(&Null))?;
+        let first = arguments.first().unwrap_or(&Null);
+        let key = if method == "put" { self.heap.map_key(first)? } else { self.heap.key(first)? };
         let entries = &mut self.heap.maps[map];
         let field = |name: &str| Value::String(name.into());
         Ok(match (method, arguments) {

@@ -143,6 +143,7 @@ fn mistakes_and_excesses_are_refused_at_their_place() {
         ("#macro(m)#m()#end#m()", "limit", "#m()"),
         ("#foreach($i in [1..99])#set($s = $s + $s)#end", "limit", "#set($s = $s + $s)"),
         ("#set($x = $l.add($l))$l", "limit", "$l"),
+        ("#set($m = {[1]: 2})", "key must be", "#set($m = {[1]: 2})"),
         (&deep, "limit", ""),
     ] {
         let error = expand(text, Mode::Xml).unwrap_err();

@@ -26,7 +26,7 @@ const fillList = pagedList("mutants", mutants.length, (mutant) => {
     make("td", statusTag(mutant), isAlive(mutant) && make("small", mutant.outlook)),
     make("td.number", mutant.line),
     make("td.change", make("code.removed", marked(original, replacement)), make("code.added", marked(replacement, original))),
-    make("td.why", make("div", mutant.reason)),
+    make("td.why", make("div", prose(mutant.reason))),
   ];
 }, (mutant) => openMutant(mutant, listed));
 
@@ -57,7 +57,7 @@ function openMutant(mutant, among) {
   const [was, is] = mutant.difference?.map((index) => data.texts[index]) ?? [];
   byId("details").replaceChildren(make("div",
     make("h2", mutant.id, " ", statusTag(mutant), make("small", isAlive(mutant) && mutant.outlook)),
-    make("p", mutant.reason),
+    make("p", prose(mutant.reason)),
     make("dl",
       fact("Where", statement ? make("button.link", { onclick: goThere }, `${statement.kind} ${statement.name}, line ${mutant.line}`) : `line ${mutant.line}`),
       fact("Detected by", ["output", "assertions", "relations"].filter((oracle) => mutant.detected[oracle]).join(", ")),

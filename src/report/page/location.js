@@ -13,7 +13,7 @@ const fillList = pagedList("statements", data.ranking.length, (suspect) => [
   make("td.number", suspect.score.toFixed(3)),
   make("td.number", `${suspect.failed} of ${data.failed}`),
   make("td.number", `${suspect.passed} of ${data.passed}`),
-  make("td.why", suspect.evidence.join("; ")),
+  make("td.why", prose(suspect.evidence.join("; "))),
 ], (suspect) => {
   byId("process").scrollIntoView();
   showStatement(statements[suspect.statement]);

@@ -28,9 +28,14 @@ function marked(text, other) {
   const shorter = Math.min(text.length, other.length);
   while (start < shorter && text[start] === other[start]) start++;
   while (end < shorter - start && text.at(-1 - end) === other.at(-1 - end)) end++;
-  const stop = text.length - end;
+  let stop = text.length - end;
+  while (start > 0 && /\w\w/.test(text.slice(start - 1, start + 1))) start--;
+  while (stop > 0 && /\w\w/.test(text.slice(stop - 1, stop + 1))) stop++;
   return [text.slice(0, start), make("mark", text.slice(start, stop)), text.slice(stop)];
 }
+
+/** A sentence, with what it quotes in backticks as code. */
+const prose = (text) => text.split(/`([^`]*)`/).map((piece, at) => (at % 2 ? make("code", piece) : piece));
 
 function diffView(lines) {
   const kinds = { "-": "removed", "+": "added", "@": "gap", " ": "same" };

@@ -4,8 +4,8 @@ const statements = data.process.statements.map((statement, index) => ({ ...state
 for (const statement of statements) statements[statement.parent]?.children.push(statement);
 const lines = data.process.text.split(/\r\n|\r|\n/);
 
-/** In a process with more statements than this, the parts with nothing to show start folded. */
-const LARGE = 60;
+/** In a process with more statements than this, only the blocks around the hottest few start open. */
+const [LARGE, HOTTEST] = [60, 5];
 
 /** A condition as XPath, without the escapes of XML. */
 function unescaped(expression) {
@@ -22,7 +22,8 @@ function columnsOf(kind, children) {
     if (follows) columns.at(-1).push(child);
     else columns.push([child]);
   }
-  return columns;
+  const isHandler = ([first]) => /^(catch|on[AE])|Handler$/.test(first.role);
+  return columns.sort((a, b) => isHandler(a) - isHandler(b));
 }
 
 /** Draws the process. `weigh` gives a statement's heat from 0 to 1, and its badge if it has one. */
@@ -30,25 +31,29 @@ function drawDiagram(weigh) {
   const body = (kind, children) => make("div.columns", columnsOf(kind, children).map((column) =>
     make("div.column", column[0].role && make("span.role", column[0].role), column.map(draw))));
 
+  const hottest = statements.toSorted((a, b) => weigh(b).heat - weigh(a).heat).slice(0, HOTTEST);
+
   function draw(statement) {
     const { heat, badge } = weigh(statement);
     const label = statement.expression ? make("code", unescaped(statement.expression)) : statement.name;
     const choose = () => showStatement(statement);
     statement.box = heated(make(statement.expression ? "button.box.condition" : "button.box",
       { title: `${statement.kind} ${statement.name}, line ${statement.line}`, onclick: choose },
-      make("small", statement.kind), make("span", label), badge && make("b", badge)), heat);
+      make("span", statement.kind !== "condition" && make("small", statement.kind), " ", label), badge && make("b", badge)), heat);
     const inner = body(statement.kind, statement.children);
-    statement.isNotable = Boolean(badge) || statement.children.some((child) => child.isNotable);
+    const inside = statement.children.flatMap((child) => [child, ...child.inside]);
+    statement.inside = inside;
     if (statement.children.length === 0) return statement.box;
-    const open = statements.length <= LARGE || statement.isNotable || statement.parent === null;
-    return make("details.block", { open }, make("summary", statement.box), inner);
+    const open = statements.length <= LARGE || inside.some((other) => hottest.includes(other));
+    const folded = heated(make("span.folded", `${inside.length} inside`), inside.reduce((most, other) => Math.max(most, weigh(other).heat), 0));
+    return make("details.block", { open }, make("summary", statement.box, folded), inner);
   }
 
   const [pane, zoom] = [byId("diagram"), byId("zoom")];
   const drawing = body("process", statements.filter((statement) => statement.parent === null));
   pane.append(drawing);
   zoom.oninput = () => (drawing.style.zoom = zoom.value);
-  zoom.value = Math.max(0.7, Math.min(1, (pane.clientWidth - 40) / drawing.offsetWidth));
+  zoom.value = Math.max(0.7, Math.min(1, (pane.clientWidth - 64) / drawing.offsetWidth));
   zoom.oninput();
   byId("unfold").onclick = () => pane.querySelectorAll("details").forEach((block) => (block.open = true));
 }
@@ -60,9 +65,10 @@ function drawSource(annotate) {
     byId("source").append(make("div.chunk", lines.slice(first, first + CHUNK).map((text, at) => {
       const number = first + at + 1;
       const { heat, notes } = annotate(number);
-      const pieces = text.split(/(<\/?[\w:.-]+|"[^"]*")/);
+      const indent = text.match(/^\s*/)[0].replaceAll("\t", "  ").length;
+      const pieces = text.trimStart().split(/(<\/?[\w:.-]+|"[^"]*")/);
       const code = pieces.map((piece, at) => (at % 2 ? make(piece[0] === "<" ? "span.name" : "span.value", piece) : piece));
-      return heated(make("div.line", { id: `L${number}` }, make("span.gutter", number), make("code", code, notes)), heat);
+      return heated(make("div.line", { id: `L${number}` }, make("span.gutter", number), make("code", { style: `padding-left: min(${indent + 5}ch, 50%)` }, code, notes)), heat);
     })));
   }
 }
