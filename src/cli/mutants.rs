@@ -62,9 +62,10 @@ impl Choice {
         process: &Process,
         seed: u64,
     ) -> Result<Vec<Mutant>> {
+        let catalogue = self.selection.catalogue(settings)?;
         let all = match &self.mutant_files {
             Some(folder) => read_files(folder, &process.document)?,
-            None => self.selection.catalogue(settings)?.mutants(process)?,
+            None => catalogue.mutants(process)?,
         };
         self.selection.apply(all, &process.document, seed)
     }

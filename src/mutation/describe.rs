@@ -7,7 +7,7 @@ use super::write::{empty_beside, written_name};
 use crate::bpel;
 use crate::xml::{Document, Tag, trim};
 
-/// Longer XML is shown in outline.
+/// Longer XML is cut short.
 const MAX_SHOWN: usize = 160;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -31,8 +31,8 @@ pub(super) fn edit(edit: &Edit, original: &Document, side: Side) -> String {
         }
         (Change::Rename(_), Side::Before) => start_tag(tag, tag.local()),
         (Change::Rename(name), Side::After) => start_tag(tag, name.local()),
-        (Change::Swap(other), Side::Before) => elements([tag, original.tag(*other)]),
-        (Change::Swap(other), Side::After) => elements([original.tag(*other), tag]),
+        (Change::Swap(other), Side::Before) => elements(&[tag, original.tag(*other)]),
+        (Change::Swap(other), Side::After) => elements(&[original.tag(*other), tag]),
         (_, Side::Before) => element(tag),
         (Change::Delete, Side::After) => String::new(),
         (Change::Blank, Side::After) => empty_beside(tag),
@@ -61,37 +61,36 @@ pub(super) fn start_tag(tag: Tag, local: &str) -> String {
     }
 }
 
-pub(super) fn elements<'a>(tags: impl IntoIterator<Item = Tag<'a>>) -> String {
-    tags.into_iter().map(element).join(" ")
+/// One element in full; of several, those that have a name go by it.
+pub(super) fn elements(tags: &[Tag]) -> String {
+    let is_named = |tag: Tag| tags.len() > 1 && tag.attribute("name").is_some();
+    tags.iter()
+        .map(|&tag| if is_named(tag) { start_tag(tag, tag.local()) } else { element(tag) })
+        .join(" ")
 }
 
 fn element(tag: Tag) -> String {
-    let xml = &tag.document().file().text[tag.span()];
-    // Indentation seldom makes up more than three quarters of an element.
-    let whole = (xml.len() <= 4 * MAX_SHOWN).then(|| on_one_line(xml));
-    whole.filter(|whole| whole.len() <= MAX_SHOWN).unwrap_or_else(|| match tag.local() {
-        "copy" => shortened(xml),
-        local => format!("{}…</{}>", start_tag(tag, local), written_name(tag)),
-    })
-}
-
-fn shortened(xml: &str) -> String {
-    let line = on_one_line(xml);
-    if line.len() <= MAX_SHOWN {
-        return line;
+    let shown = shortened(&tag.document().file().text[tag.span()]);
+    match tag.attribute("name") {
+        Some(_) if shown.ends_with('…') => {
+            format!("{}…</{}>", start_tag(tag, tag.local()), written_name(tag))
+        }
+        _ => shown,
     }
-    let [head, tail] =
-        [MAX_SHOWN / 2, line.len() - MAX_SHOWN / 2].map(|at| line.floor_char_boundary(at));
-    format!("{}…{}", &line[..head], &line[tail..])
 }
 
-fn on_one_line(xml: &str) -> String {
-    let mut line = String::with_capacity(xml.len());
+/// The start of some XML, on one line.
+fn shortened(xml: &str) -> String {
+    let mut line = String::new();
     for word in xml.split_ascii_whitespace() {
         if !(line.is_empty() || line.ends_with('>') && word.starts_with('<')) {
             line.push(' ');
         }
         line.push_str(word);
+        if line.len() > MAX_SHOWN {
+            line.truncate(line.floor_char_boundary(MAX_SHOWN));
+            return line + "…";
+        }
     }
     line
 }

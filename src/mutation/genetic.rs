@@ -4,7 +4,8 @@ use foldhash::HashSet;
 use indexmap::IndexMap;
 use itertools::Itertools;
 use rand::RngExt;
-use rand::seq::{IndexedRandom, SliceRandom};
+use rand::distr::weighted::WeightedIndex;
+use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
 use super::matrix::{Row, kill_counts};
@@ -176,13 +177,13 @@ impl<'a> Breeder<'a> {
         size: usize,
     ) -> Vec<Combination> {
         let fitness = fitness(&parents.iter().map(|parent| &rows[parent]).collect_vec());
-        let wheel = parents.iter().zip(fitness).collect_vec();
         let bred = size - (size as f64 * self.rates().fresh).ceil() as usize;
         let mut generation = Vec::new();
-        while generation.len() < bred {
-            let mut spin = || wheel.choose_weighted(&mut self.random, |slot| slot.1).ok();
-            let Some((mother, father)) = spin().zip(spin()) else { break };
-            generation.push(self.breed(mother.0, father.0));
+        if let Ok(wheel) = WeightedIndex::new(fitness) {
+            for _ in 0..bred {
+                let [mother, father] = [(); 2].map(|()| &parents[self.random.sample(&wheel)]);
+                generation.push(self.breed(mother, father));
+            }
         }
         self.drawn.extend(generation.iter().cloned());
         let missing = size - generation.len();

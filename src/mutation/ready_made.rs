@@ -92,7 +92,7 @@ fn differences(old: Tag, new: Tag) -> Vec<Difference> {
         let is_renamed = old.tags().next().is_some() && old.tags().count() == new.tags().count();
         let [before, after] = [old, new].map(|tag| match is_renamed {
             true => describe::start_tag(tag, tag.local()),
-            false => describe::elements([tag]),
+            false => describe::elements(&[tag]),
         });
         return vec![Difference { blamed, ..here(before, after) }];
     }
@@ -120,7 +120,7 @@ fn differences_below(old: Tag, new: Tag) -> Vec<Difference> {
     let (olds, news) = (&olds[..olds.len() - tail], &news[..news.len() - tail]);
     let as_a_whole = |olds: &[Tag], news: &[Tag], blamed: Tag| {
         let site = olds.first().unwrap_or(&old).id();
-        let [before, after] = [olds, news].map(|tags| describe::elements(tags.iter().copied()));
+        let [before, after] = [olds, news].map(describe::elements);
         vec![Difference { site, blamed: blamed.id(), before, after }]
     };
     match (olds, news) {
