@@ -247,7 +247,8 @@ pub fn expression(tag: Tag) -> Result<Expr> {
         .map_err(|error| tag.place_in_text(error.span).error(error.message).rule("XPATH"))
 }
 
-/// Divides XPath's `variable.part` into its two names.
+/// Divides XPath's `variable.part` into its two names. As on ODE, `variable.` has no part.
 pub fn split_variable(name: &str) -> (&str, Option<&str>) {
-    name.split_once('.').map_or((name, None), |(variable, part)| (variable, Some(part)))
+    name.split_once('.')
+        .map_or((name, None), |(variable, part)| (variable, Some(part).filter(|it| !it.is_empty())))
 }
