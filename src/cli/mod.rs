@@ -102,7 +102,11 @@ impl TargetArgs {
 /// The subject of a target that is to be run. Static errors that it may run with are warnings.
 fn runnable(target: Target) -> Result<Subject> {
     let subject = target.into_subject()?;
-    warn_of_problems(&subject.process);
+    let broken_rules = rules::check(&subject.process);
+    if let Some(no_start) = broken_rules.iter().find(|error| error.rule == Some("SA00015")) {
+        return Err(no_start.clone());
+    }
+    console::warn(subject.process.contracts.problems.iter().chain(&broken_rules));
     Ok(subject)
 }
 

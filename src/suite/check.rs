@@ -1,5 +1,6 @@
 //! Mistakes in a suite that show without running it.
 
+use indexmap::IndexSet;
 use itertools::Itertools;
 use rayon::prelude::*;
 
@@ -11,7 +12,7 @@ use super::{Case, Port, Suite, Test};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::soap::{self, Fault, Headers};
 use crate::wsdl::{Content, Layout, Message};
-use crate::xml::Element;
+use crate::xml::{Element, Tag};
 
 impl Suite {
     /// Undefined variables, broken templates and expressions, and messages that their WSDL does
@@ -29,7 +30,20 @@ impl Suite {
         let place = |error: &Diagnostic| {
             error.place.as_ref().map(|it| (it.file.path.clone(), it.span.clone()))
         };
-        unreadable.chain(of_cases).unique_by(place).collect()
+        unreadable.chain(self.unknown_bases()).chain(of_cases).unique_by(place).collect()
+    }
+
+    /// BPELUnit ignores a `basedOn` that names no case, so that empty tracks stay empty and pass.
+    fn unknown_bases(&self) -> impl Iterator<Item = Diagnostic> {
+        let cases = self.document.root().named("testCases").flat_map(Tag::children);
+        let names: IndexSet<_> = cases.clone().filter_map(|case| case.attribute("name")).collect();
+        cases.filter_map(move |case| {
+            let base = case
+                .attribute("basedOn")
+                .filter(|base| !base.is_empty() && !names.contains(base))?;
+            let error = case.place_of("basedOn").error(format!("there is no test case `{base}`"));
+            Some(error.suggest(base, &names).rule("unknown-case"))
+        })
     }
 }
 

@@ -6,5 +6,6 @@ mod report;
 mod serve;
 mod suite;
 pub mod support;
+mod testing;
 mod values;
 mod xpath;

@@ -78,6 +78,7 @@ fn only_a_track_that_is_present_and_empty_is_inherited() {
     ));
     let verdicts: Vec<_> = tests.iter().map(|test| alone(test).verdict()).collect();
     assert_eq!(verdicts, [Verdict::Error, Verdict::Passed, Verdict::Failed, Verdict::Passed]);
+    assert_eq!(tests[0].suite().check()[0].message, "there is no test case `nobody`");
 }
 
 #[test]
