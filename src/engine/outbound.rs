@@ -8,6 +8,9 @@ use super::{Answer, Engine, Fault, FrameId, Id, Machine, Outgoing, Ticket};
 use crate::soap;
 use crate::xml::{Element, Node, Text, trim};
 
+/// How many steps a call counts as: its message is kept until the end of the run.
+const CALL_STEPS: usize = 50;
+
 impl Machine {
     /// Hands the process a partner's answer. One that nothing waits for any more is dropped.
     pub fn answer(&mut self, ticket: Ticket, answer: Answer) {
@@ -33,7 +36,8 @@ impl Engine<'_> {
         let message = self.make_out(parent, &invoke.request)?;
         let address = self.value(parent, invoke.link).map(Node::text);
         let (frame, ticket) = (self.push(id, parent, State::Invoking), self.calls);
-        self.calls = ticket.wrapping_add(1);
+        self.charge(CALL_STEPS);
+self.calls = ticket.wrapping_add(1);
         self.waits.push(Wait { frame, cause: Cause::Answer(ticket) });
         self.outbox.push_back(Outgoing::Call { ticket, route: invoke.route, message, address });
         Ok(())

@@ -72,7 +72,7 @@ impl Terms {
     /// For a mutant, on a test on which the original made this run.
     pub fn like(original: &Run, is_judged: bool) -> Self {
         Self {
-            budget: 4 * original.steps + 500,
+            budget: 4 * original.steps + 1000,
             horizon: original.horizon,
             is_judged,
             ..Self::ORIGINAL

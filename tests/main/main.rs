@@ -9,3 +9,6 @@ pub mod support;
 mod testing;
 mod values;
 mod xpath;
+mod analyze;
+pub mod tiny;
+mod verdicts;
