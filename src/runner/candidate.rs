@@ -59,8 +59,8 @@ impl<'a> Compiler<'a> {
         let code = match Patch::derive(self.original, &process)? {
             Some(patch) => Code::Patch(patch),
             None => {
-                let program = self.original.compile_variant(&process)?;
-                let wiring = Wiring::new(&program, self.suite);
+                let mut program = self.original.compile_variant(&process)?;
+                let wiring = Wiring::new(&mut program, self.suite);
                 Code::Whole(Box::new((program, wiring)))
             }
         };

@@ -18,9 +18,9 @@ pub struct Embedded {
 
 impl Embedded {
     pub fn new(process: &Process, suite: &Suite, seed: u64) -> Result<Self> {
-        let program = Program::compile(process)?;
+        let mut program = Program::compile(process)?;
         Ok(Self {
-            wiring: Wiring::new(&program, suite),
+            wiring: Wiring::new(&mut program, suite),
             program,
             clock: Clock::seeded(seed),
             takes_shortcuts: true,

@@ -23,12 +23,19 @@ pub struct Inlet {
 }
 
 impl Wiring {
-    pub fn new(program: &Program, suite: &Suite) -> Self {
-        let interface = &program.interface;
+    /// Gives each link its partner's address, as a deployment would, since a process may copy it.
+    pub fn new(program: &mut Program, suite: &Suite) -> Self {
         let mut undeclared = suite.partners.len()..;
         let partner =
             |link| partner_of(link, suite).or_else(|| undeclared.next()).unwrap_or_default();
-        let partners: Vec<usize> = interface.links.iter().map(partner).collect();
+        let partners: Vec<usize> = program.interface.links.iter().map(partner).collect();
+        for (link, &partner) in program.interface.links.iter_mut().zip(&partners) {
+            let addressed = link.partner_address.as_ref().and_then(|it| suite.partner_at(it));
+            if addressed.is_some_and(|addressed| addressed != partner) {
+                link.partner_address = Some(suite.partners[partner].url.to_string());
+            }
+        }
+        let interface = &program.interface;
         let inlet = |port: &Port| {
             let offers = |link: &&Link| {
                 link.my_role.as_ref().is_some_and(|role| role.name == port.operation.port_type)
