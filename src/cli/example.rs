@@ -35,9 +35,10 @@ impl Example {
             common.format.print(&listing, || names.join("\n"))?;
             return Ok(Ending::Clean);
         };
-        let subject = CORPORA.get_dir(&name).filter(|_| names.contains(&name)).ok_or_else(|| {
-            Diagnostic::new(format!("there is no example `{name}`")).suggest(&name, &names)
-        })?;
+        let subject =
+            CORPORA.get_dir(&name).filter(|_| names.contains(&name)).ok_or_else(|| {
+                Diagnostic::new(format!("there is no example `{name}`")).suggest(&name, &names)
+            })?;
         let folder = self.folder.unwrap_or_else(|| name.clone().into());
         let files = write(subject, &folder)?;
         let folder = folder.display();

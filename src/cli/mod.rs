@@ -3,6 +3,7 @@
 mod analyze;
 mod check;
 mod console;
+mod example;
 mod init;
 mod locate;
 mod mutants;
@@ -45,6 +46,7 @@ Exit status: 0 nothing wrong, 1 a finding, 2 unusable input, 3 an outside engine
 
 #[derive(Subcommand)]
 enum Command {
+    Example(example::Example),
     Init(init::Init),
     Check(check::Check),
     Test(test::Test),
@@ -145,6 +147,7 @@ impl Cli {
             .num_threads(common.jobs.map_or(0, |jobs| jobs.get().into()));
         let pool = threads.stack_size(STACK_SIZE).build().map_err(Diagnostic::new)?;
         pool.install(|| match command {
+            Command::Example(command) => command.run(&common),
             Command::Init(command) => command.run(&common),
             Command::Check(command) => command.run(&common),
             Command::Test(command) => command.run(&common),

@@ -1,6 +1,7 @@
 //! Tests through the library's public interface and through the binary.
 
 mod constructs;
+mod corpora;
 mod mutation;
 mod report;
 mod serve;
