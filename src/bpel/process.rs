@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::{Declaration, Dialect, Evidence, declarations, refusal, scoping};
-use crate::diagnostic::{Diagnostic, Result};
+use crate::diagnostic::{Diagnostic, Place, Result};
 use crate::files::Files;
 use crate::schema::Declared;
 use crate::wsdl::{
@@ -191,7 +191,15 @@ impl Process {
         port_type.operation(name).ok_or_else(|| {
             let message = format!("{} has no usable operation `{name}`", port_type.name);
             let known = port_type.operations.iter().map(|operation| operation.name);
-            tag.place_of("operation").error(message).rule("SA00010").suggest(name, known)
+            let error = tag.place_of("operation").error(message).rule("SA00010");
+            let is_within = |place: &Place| Arc::ptr_eq(&place.file, &port_type.place.file);
+            let mut flaws = self.contracts.flaws.iter();
+            match flaws
+                .find_map(|flaw| Some((flaw.place.as_ref().filter(|it| is_within(it))?, flaw)))
+            {
+                Some((place, flaw)) => error.help(format!("at {place:?}, {}", flaw.message)),
+                None => error.suggest(name, known),
+            }
         })
     }
 

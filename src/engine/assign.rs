@@ -9,6 +9,7 @@ use super::fault::{
 };
 use super::model::{Copy, From, Location, Query, Shape, Slot, To, Variable};
 use super::{Engine, Event, Fault, FrameId, MAX_VALUE_SIZE, Outgoing};
+use crate::bpel::Dialect;
 use crate::schema::{Declared, Schema};
 use crate::soap;
 use crate::xml::{Element, MAX_DEPTH, Name, Node, Text, ns, trim};
@@ -132,7 +133,10 @@ impl Engine<'_> {
         };
         match &copy.to {
             To::Location(location) => self.store(frame, location, source, copy)?,
-            To::Endpoint(slot) => *self.slot_mut(frame, *slot) = Some(address_in(&source)?.into()),
+            To::Endpoint(slot) => {
+                *self.slot_mut(frame, *slot) =
+                    Some(address_in(&source, self.variant.dialect())?.into())
+            }
         }
         Ok(self.finish_copy(frame, copy))
     }
@@ -411,7 +415,14 @@ fn text_of(source: Node) -> Outcome<Text> {
 }
 
 /// The address in a WS-Addressing endpoint reference, of any version, within a `service-ref` or bare.
-fn address_in(source: &Node) -> Outcome<Text> {
+/// ODE also takes a WSDL port's `address`, or the URL itself.
+fn address_in(source: &Node, dialect: Dialect) -> Outcome<Text> {
+    let located =
+        source.as_element().and_then(|outer| outer.child("address")?.attribute("", "location"));
+    let bare = source.as_element().is_none_or(|outer| outer.depth() == 1).then(|| source.text());
+    if let Some(address) = located.cloned().or(bare).filter(|_| dialect == Dialect::Ode) {
+        return Ok(trim(&address.as_str()).into());
+    }
     let reference =
         source.as_element().map(|outer| outer.child("EndpointReference").unwrap_or(outer));
     let address = reference

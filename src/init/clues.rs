@@ -11,6 +11,9 @@ use crate::xpath::syntax::{Expr, Kind};
 /// The longest constant that is worth sending.
 const MAX_CONSTANT: usize = 80;
 
+/// A process may read a string as a number, a boolean, a duration or a moment.
+const READINGS: [&str; 4] = ["1", "true", "PT1S", "2020-01-01T00:00:00Z"];
+
 /// The names that some expressions use, and their constants.
 #[derive(Default)]
 pub struct Clues {
@@ -37,15 +40,15 @@ impl Clues {
         }
         let literals = tags().filter(|tag| tag.local() == "literal");
         clues.constants.extend(literals.map(|literal| trim(&literal.text()).into()));
-        // A string may be read as any of these.
-        clues.constants.extend(["1", "true", "false", "PT1S"].map(Text::from));
         clues.tidied()
     }
 
-    /// Those of one condition.
-    pub fn of_condition(tag: Tag) -> Self {
+    /// Those of a condition, or of an activity's expressions.
+    pub fn of_statement(statement: Tag) -> Self {
         let mut clues = Self::default();
-        clues.read(tag);
+        bpel::walk(statement)
+            .filter(|tag| bpel::holds_expression(*tag))
+            .for_each(|tag| clues.read(tag));
         clues.tidied()
     }
 
@@ -76,6 +79,7 @@ impl Clues {
 
     /// Keeps each constant once, if a cell of a table can hold it unchanged.
     fn tidied(mut self) -> Self {
+        self.constants.extend(READINGS.map(Text::from));
         let fits = |text: &Text| {
             let text = text.as_str();
             text.len() <= MAX_CONSTANT && trim(&text) == text && !text.contains(['<', '\n', '\r'])

@@ -78,10 +78,14 @@ pub struct Sent<'a> {
 pub struct Reach(pub FixedBitSet);
 
 impl Reach {
-    pub const BITS: usize = 4;
+    const BITS: usize = 4;
 
     pub fn entered(id: Id) -> usize {
         Self::BITS * id as usize
+    }
+
+    pub fn completed(id: Id) -> usize {
+        Self::entered(id) + 1
     }
 
     pub fn decided(id: Id, value: bool) -> usize {
@@ -95,14 +99,18 @@ pub struct Trace {
     pub reach: Reach,
     /// The first standard fault, which hints at a mistake, and the activity that raised it.
     pub mishap: Option<(Id, Fault)>,
+    pub last_condition: Option<Id>,
 }
 
 impl Observer for Trace {
     fn observe(&mut self, event: Event, _: &Machine, _: FrameId) {
         let bit = match event {
             Event::Entered(id) => Reach::entered(id),
-            Event::Completed(id) => Reach::entered(id) + 1,
-            Event::Decided(condition, value) => Reach::decided(condition.id, value),
+            Event::Completed(id) => Reach::completed(id),
+            Event::Decided(condition, value) => {
+                self.last_condition = Some(condition.id);
+                Reach::decided(condition.id, value)
+            }
             Event::Faulted(id, fault) if fault.name.namespace() == crate::xml::ns::BPEL => {
                 self.mishap.get_or_insert_with(|| (id, fault.clone()));
                 return;
@@ -121,6 +129,9 @@ pub struct Conversation<'a> {
     pub trace: Trace,
     /// Whether it ended within the limits, with every request taken and answered.
     pub is_complete: bool,
+    /// Whether it was stopped at a limit.
+    pub runs_on: bool,
+    pub steps: usize,
 }
 
 impl<'a> Conversation<'a> {
@@ -131,9 +142,10 @@ impl<'a> Conversation<'a> {
         let (exchanges, choices, served) = Default::default();
         let mut world =
             World { program, engine, drafts, changes, exchanges, choices, served, steps: 0 };
-        let is_complete = world.converse().is_some();
-        let World { exchanges, choices, .. } = world;
-        Self { exchanges, choices, trace, is_complete }
+        let runs_on = world.converse().is_none();
+        let is_complete = !runs_on && world.is_settled();
+        let World { exchanges, choices, steps, .. } = world;
+        Self { exchanges, choices, trace, is_complete, runs_on, steps }
     }
 }
 
@@ -165,10 +177,14 @@ impl<'a, 'r> World<'a, 'r> {
                 (None, _) => break,
             }
         }
+        Some(())
+    }
+
+    fn is_settled(&self) -> bool {
         let is_open = |it: &Exchange| {
             it.received.is_none() && self.operation(it.place.route).output.is_some()
         };
-        (self.engine.kept().next().is_none() && !self.exchanges.iter().any(is_open)).then_some(())
+        self.engine.kept().next().is_none() && !self.exchanges.iter().any(is_open)
     }
 
     fn choose(&mut self, options: usize, usual: usize) -> Option<usize> {

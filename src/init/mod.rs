@@ -163,14 +163,16 @@ impl Setup<'_> {
     }
 
     fn no_test(&self, attempt: &Conversation) -> Diagnostic {
-        let cause = match attempt.exchanges.len() {
-            0 => "no `receive` or `pick` has createInstance=\"yes\"",
-            _ => {
-                "on every input that was tried, the process runs on or leaves a request unanswered"
+        let root = self.program.process.root();
+        let cause = match attempt.trace.last_condition.filter(|_| attempt.runs_on) {
+            _ if attempt.exchanges.is_empty() => {
+                root.error("no `receive` or `pick` has createInstance=\"yes\"")
             }
+            Some(id) => self.program.tag(id).error("the process loops here without end"),
+            None if attempt.runs_on => root.error("the process runs on without end"),
+            None => self.mishap(attempt).unwrap_or_else(|| root.error("a request gets no reply")),
         };
-        let general = || self.program.process.root().error(cause);
-        self.mishap(attempt).unwrap_or_else(general).context("no test was found").help(BY_HAND)
+        cause.context("no input that was tried makes a test").help(BY_HAND)
     }
 }
 

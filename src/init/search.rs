@@ -13,6 +13,8 @@ use crate::values::{Rng, sublist};
 /// The search ends after this many runs in a row that reach nothing new, or this many in all.
 const PATIENCE: usize = 1_500;
 const MAX_RUNS: usize = 30_000;
+/// The most steps of the engine that all the runs together may take.
+const MAX_STEPS: usize = 5_000_000;
 
 struct Find<'a> {
     changes: Vec<Change>,
@@ -31,19 +33,18 @@ pub fn search<'a>(
     drafts: &'a Drafts<'a>,
     seed: u64,
 ) -> Vec<Conversation<'a>> {
-    let variant = program.variant();
-    let conditions = variant.statements().filter(|&id| crate::bpel::is_condition(program.tag(id)));
-    let conditions: Vec<_> = conditions.collect();
-    let clues = conditions.iter().map(|&id| (id, Clues::of_condition(program.tag(id)))).collect();
-    let (rng, finds, reached) = (crate::values::rng(seed), Vec::new(), Default::default());
-    let mut search = Search { program, drafts, conditions, clues, rng, finds, reached };
+    let statements = program.variant().statements();
+    let conditions = statements.filter(|&id| crate::bpel::is_condition(program.tag(id))).collect();
+    let (clues, finds, reached, steps) = Default::default();
+    let rng = crate::values::rng(seed);
+    let mut search = Search { program, drafts, conditions, clues, rng, finds, reached, steps };
     search.consider(Vec::new());
     let mut last_news = 0;
     for run in 0..MAX_RUNS {
         let changes = search.vary();
         if search.consider(changes) {
             last_news = run;
-        } else if run - last_news > PATIENCE {
+        } else if run - last_news > PATIENCE || search.steps > MAX_STEPS {
             break;
         }
     }
@@ -60,6 +61,7 @@ struct Search<'a> {
     finds: Vec<Find<'a>>,
     /// What any conversation has reached, and what a complete one has.
     reached: [Reach; 2],
+    steps: usize,
 }
 
 impl<'a> Search<'a> {
@@ -69,7 +71,8 @@ impl<'a> Search<'a> {
 
     /// Keeps a conversation that reaches something new, with only the changes that it needs.
     fn consider(&mut self, changes: Vec<Change>) -> bool {
-        let Conversation { trace, is_complete, .. } = self.hold(&changes);
+        let Conversation { trace, is_complete, steps, .. } = self.hold(&changes);
+        self.steps += steps;
         let known = &self.reached[usize::from(is_complete)].0;
         if trace.reach.0.is_subset(known) && !self.finds.is_empty() {
             return false;
@@ -86,24 +89,28 @@ impl<'a> Search<'a> {
         true
     }
 
-    /// The changes of an earlier find and a few more, half the time aimed at a branch not yet taken.
+    /// The changes of an earlier find and a few more, half the time aimed at a branch not yet taken
+    /// or an activity that has only ever faulted.
     fn vary(&mut self) -> Vec<Change> {
-        let (rng, reached) = (&mut self.rng, &self.reached[1].0);
-        let branches = self.conditions.iter().flat_map(|&id| [(id, false), (id, true)]);
-        let missed = branches.filter(|&(id, value)| {
-            !reached.contains(Reach::decided(id, value))
-                && reached.contains(Reach::decided(id, !value))
+        let (rng, reached) = (&mut self.rng, &self.reached[0].0);
+        // An aim is a statement, the bit that is wanted, and one that a find must have to come near.
+        let branches = self.conditions.iter().flat_map(|&id| {
+            [false, true].map(|value| (id, Reach::decided(id, value), Reach::decided(id, !value)))
         });
+        let mishaps = self.finds.iter().filter_map(|find| find.conversation.trace.mishap.as_ref());
+        let mishaps = mishaps.map(|&(id, _)| (id, Reach::completed(id), Reach::entered(id)));
+        let missed = (branches.chain(mishaps))
+            .filter(|&(_, wanted, near)| !reached.contains(wanted) && reached.contains(near));
         let aim = missed.choose(rng).filter(|_| rng.random());
-        let comes_near = |find: &&Find| {
-            aim.is_none_or(|(id, value)| find.reach().contains(Reach::decided(id, !value)))
-        };
+        let comes_near = |find: &&Find| aim.is_none_or(|(.., near)| find.reach().contains(near));
         let parent = self.finds.iter().filter(comes_near).choose(rng).unwrap_or(&self.finds[0]);
         let mut chooser = Chooser {
             program: self.program,
             drafts: self.drafts,
             conversation: &parent.conversation,
-            aim: aim.map(|(id, _)| &self.clues[&id]),
+            aim: aim.map(|(id, ..)| {
+                &*self.clues.entry(id).or_insert_with(|| Clues::of_statement(self.program.tag(id)))
+            }),
             rng,
         };
         let count = chooser.rng.random_range(1..=4);

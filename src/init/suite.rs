@@ -149,9 +149,16 @@ impl<'a> Writer<'a> {
             let plainest = alike.min_by_key(|it| (it.exchange.sent_fault, it.rows[0]));
             let stands_by = can_be_skipped && plainest.is_some_and(|it| std::ptr::eq(it, step));
             let holds = |row| step.rows.contains(&row) || stands_by && !track.is_used_by(row);
-            self.activity(step, self.assumption(holds).as_deref())
+            let assume = self.assumption(holds);
+            // A `delay` would do, but that a template is expanded before it passes.
+            let wait = (!step.delay.is_zero()).then(|| {
+                let time =
+                    self.bpts.text("waitForMilliseconds", &[], &step.delay.as_millis().to_string());
+                self.bpts.tag("wait", &[("assume", assume.as_deref())], [time])
+            });
+            wait.into_iter().chain([self.activity(step, assume.as_deref())])
         };
-        track.steps.iter().map(activity).collect()
+        track.steps.iter().flat_map(activity).collect()
     }
 
     fn activity(&self, step: &Step<'a>, assume: Option<&str>) -> Element {
@@ -160,8 +167,6 @@ impl<'a> Writer<'a> {
         let port = &self.ports.ports[&operation.port_type];
         let named =
             [("port", Some(&*port.name)), ("operation", Some(operation.name)), ("assume", assume)];
-        let delay = (!step.delay.is_zero()).then(|| step.delay.as_secs_f64().to_string());
-        let delay = ("delay", delay.as_deref());
         let extractions = self.columns.extractions(exchange.place).map(|(variable, name)| {
             let path = format!("(.//* | .//@*)[local-name() = '{}']", name.local());
             bpts.tag(
@@ -172,12 +177,12 @@ impl<'a> Writer<'a> {
         });
         let content = self.message(step, &port.bound(operation));
         let activity = match (exchange.place.is_request, &operation.output) {
-            (true, None) => bpts.tag("sendOnly", &[&named[..], &[delay]].concat(), [content]),
+            (true, None) => bpts.tag("sendOnly", &named, [content]),
             (false, None) => bpts.tag("receiveOnly", &named, extractions),
             (true, Some(_)) => {
                 let fault = ("fault", step.expects_fault().then_some("true"));
                 let receive = bpts.tag("receive", &[fault], extractions);
-                bpts.tag("sendReceive", &named, [bpts.tag("send", &[delay], [content]), receive])
+                bpts.tag("sendReceive", &named, [bpts.tag("send", &[], [content]), receive])
             }
             (false, Some(_)) => {
                 let mut send =

@@ -185,9 +185,14 @@ impl Compiler<'_> {
         creates: bool,
     ) -> Result<Location> {
         if let Some(tag) = query.filter(|query| !query.text().trim().is_empty()) {
+            let element = location.element_name().unwrap_or_else(crate::soap::literal_name);
+            let part = match (&location.variable.shape, location.part) {
+                (Shape::Message(message), Some(part)) => Some(message.parts[part].name),
+                _ => None,
+            };
             location.query = Some(self.query(
                 tag,
-                &bpel::expression(tag)?,
+                &self.parse_query(tag, element, part)?,
                 &location,
                 NodeRef::CONTEXT,
                 creates,

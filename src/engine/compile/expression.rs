@@ -6,13 +6,16 @@ use std::sync::Mutex;
 use foldhash::HashMap;
 
 use super::Compiler;
+use crate::bpel::Dialect;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::fault::{SUB_LANGUAGE_EXECUTION_FAULT, XSLT_STYLESHEET_NOT_FOUND};
 use crate::engine::model::{Condition, Expression, Function, Operand, Shape, View};
 use crate::xml::{Name, Namespaces, Tag};
-use crate::xpath::syntax::{Expr, Kind, Start};
+use crate::xpath::syntax::{Axis, Expr, Kind, Start, Step, Test};
 use crate::xpath::{Binder, Callee, XPath};
 use crate::{bpel, vendor, wsdl, xslt};
+
+const ORACLE_XPATH: &str = "http://schemas.oracle.com/xpath/extension";
 
 type Loaded = Result<xslt::Stylesheet, (&'static str, String)>;
 
@@ -28,6 +31,33 @@ impl Compiler<'_> {
     /// Compiles a tag's text.
     pub(super) fn expression(&mut self, tag: Tag) -> Result<Expression> {
         self.bind(tag, &bpel::expression(tag)?)
+    }
+
+    /// Parses a `query` on an element that is perhaps a message part.
+    ///
+    /// The standard puts `/` just above that element. Engines also let an absolute path start at
+    /// the element itself, at its part, or at `/message`, so in a dialect the first steps tell.
+    pub(super) fn parse_query(&self, tag: Tag, element: Name, part: Option<Name>) -> Result<Expr> {
+        let mut expr = bpel::expression(tag)?;
+        if let Kind::Path { start: start @ Start::Root, steps } = &mut expr.kind
+            && self.process.dialect != Dialect::Standard
+        {
+            let child = |step: Option<&Step>| match step.filter(|step| !step.is_deep())? {
+                Step { axis: Axis::Child, test: Test::Name(name), .. } => Some(name.local.clone()),
+                _ => None,
+            };
+            let is = |step, local: &str| child(step).is_some_and(|own| own == local);
+            let part = part.map_or("", Name::local);
+            let mut skipped = usize::from(is(steps.first(), "message") && is(steps.get(1), part));
+            let is_wrapped =
+                is(steps.get(skipped), part) && is(steps.get(skipped + 1), element.local());
+            skipped += usize::from(is_wrapped && part != element.local());
+            steps.drain(..skipped);
+            if child(steps.first()).is_some_and(|first| first != element.local()) {
+                *start = Start::Context;
+            }
+        }
+        Ok(expr)
     }
 
     /// Compiles all or part of a tag's text.
@@ -120,6 +150,13 @@ impl Names<'_, '_, '_> {
                 .error("this argument must be a string literal")),
         };
         let is_bpel = name.namespace() == self.compiler.process.root().name().namespace();
+        let transforms = |local| match local {
+            "doXslTransform" => is_bpel,
+            "doXSLTransform" | "doXSLTransformForDoc" | "processXSLT" => {
+                name.namespace() == ORACLE_XPATH
+            }
+            _ => false,
+        };
         Ok(match (name.local(), arguments) {
             ("getVariableProperty", [variable, property]) if is_bpel => {
                 let property = self.compiler.process.property(at, &literal(property)?)?;
@@ -137,8 +174,8 @@ impl Names<'_, '_, '_> {
                     view,
                 )
             }
-            ("doXslTransform", [uri, _, parameters @ ..])
-                if is_bpel && parameters.len() % 2 == 0 =>
+            (local, [uri, _, parameters @ ..])
+                if transforms(local) && parameters.len() % 2 == 0 =>
             {
                 let expand = |qname: String| {
                     if qname.contains(':') {

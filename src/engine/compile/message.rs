@@ -160,9 +160,13 @@ impl Compiler<'_> {
                 _ => Err(missing),
             })?;
             let part = alias.part.as_deref().map_or(Some(0), |part| message.part_index(part));
+            let part = part.filter(|&part| part < message.parts.len());
+            let part = part.ok_or_else(|| alias.tag().error("the message has no such part"))?;
+            let (element, name) = (message.parts[part].element_name(), message.parts[part].name);
+            let query = |tag| self.bind(tag, &self.parse_query(tag, element, Some(name))?);
             properties.push(Property {
-                part: part.ok_or_else(|| alias.tag().error("the message has no such part"))?,
-                query: alias.query().map(|query| self.expression(query)).transpose()?,
+                part,
+                query: alias.query().map(query).transpose()?,
                 is_numeric: property
                     .content
                     .declared(schema)
