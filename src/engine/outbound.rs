@@ -37,7 +37,7 @@ impl Engine<'_> {
         let address = self.value(parent, invoke.link).map(Node::text);
         let (frame, ticket) = (self.push(id, parent, State::Invoking), self.calls);
         self.charge(CALL_STEPS);
-self.calls = ticket.wrapping_add(1);
+        self.calls = ticket.wrapping_add(1);
         self.waits.push(Wait { frame, cause: Cause::Answer(ticket) });
         self.outbox.push_back(Outgoing::Call { ticket, route: invoke.route, message, address });
         Ok(())

@@ -14,7 +14,8 @@ fn the_loan_approval_is_analysed_alike_on_both_paths_and_any_number_of_threads()
     assert_eq!(analysis, project.json("analyze . --jobs 1"));
     let matrix = project.read("bpelmorph-out/matrix.csv");
     assert_eq!(matrix.lines().count(), 1 + each(&analysis, "id").len());
-    assert!(matrix.starts_with("mutant,Decision (Row 1),Decision (Row 2),"));
+    let header = csv::Reader::from_reader(matrix.as_bytes()).headers().unwrap().clone();
+assert_eq!(header.iter().take(3).collect_vec(), ["mutant", "Decision (Row 1)", "Decision (Row 2)"]);
     assert!(project.read("bpelmorph-out/report.html").contains("<svg"));
 }
 
@@ -26,7 +27,12 @@ fn unusable_input_is_shown_with_its_file_line_and_snippet() {
         ("loan.bpel", "$risk.body/l:level", "$risk.body/x:level", "prefix `x`"),
         ("loan.bpts", "<l:name>$name", "<l:name>$nome", "nome"),
         ("bpelmorph.toml", "follow-ups.half", "followups.half", "did you mean `follow-ups`?"),
-        ("bpelmorph.toml", "floor($source.amount", "floor($source.amuont", "did you mean `amount`?"),
+        (
+            "bpelmorph.toml",
+            "floor($source.amount",
+            "floor($source.amuont",
+            "did you mean `amount`?",
+        ),
     ] {
         let project = Project::corpus("loan-approval");
         let text = project.edit(file, old, new).read(file);
@@ -41,15 +47,26 @@ fn mubpels_mutants_get_the_verdicts_that_it_recorded() {
     let project = Project::copy_of(&shared("mubpel/LoanApprovalRPC"));
     let record = project.read("loanApprovalProcess.simrecord.order1.raw");
     let mut expected = Vec::new();
-    for fields in record.lines().map(|line| line.split('\t').collect_vec()).filter(|fields| fields[0] == "N") {
+    for fields in
+        record.lines().map(|line| line.split('\t').collect_vec()).filter(|fields| fields[0] == "N")
+    {
         let name = format!("m{:0>2}-{:0>2}-{:0>2}", fields[2], fields[3], fields[4]);
-        project.write(format!("mutants/{name}.bpel"), fs::read(project.path(format!("{name}.bpel"))).unwrap());
+        project.write(
+            format!("mutants/{name}.bpel"),
+            fs::read(project.path(format!("{name}.bpel"))).unwrap(),
+        );
         expected.push(format!("{name},{}", fields[6..11].join(",")));
     }
-    let analysis = project.json("analyze loanApprovalProcess.bpel --suite loanApprovalProcess.bpts --mutant-files mutants");
+    let analysis = project.json(
+        "analyze loanApprovalProcess.bpel --suite loanApprovalProcess.bpts --mutant-files mutants",
+    );
     assert_eq!(expected.len(), 55);
     assert_eq!(project.read("bpelmorph-out/matrix.csv").lines().skip(1).collect_vec(), expected);
-    assert_eq!(["killed", "equivalent", "alive"].map(|status| analysis["summary"][status].as_u64().unwrap()), [47, 1, 7]);
+    assert_eq!(
+        ["killed", "equivalent", "alive"]
+            .map(|status| analysis["summary"][status].as_u64().unwrap()),
+        [47, 1, 7]
+    );
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Tests through the library's public interface and through the binary.
 
+mod analyze;
 mod constructs;
 mod corpora;
 mod mutation;
@@ -8,8 +9,7 @@ mod serve;
 mod suite;
 pub mod support;
 mod testing;
-mod values;
-mod xpath;
-mod analyze;
 pub mod tiny;
+mod values;
 mod verdicts;
+mod xpath;

@@ -7,13 +7,18 @@ use crate::support::{Project, checkout};
 
 const SHORTHAND: [(&str, &str); 4] = [
     (r"\{(\S+) := (.*?)\}", "<assign><copy><from>$2</from><to>$1</to></copy></assign>"),
-    (r"\{ask (\w+)\}", r#"<invoke partnerLink="$1" operation="ask" inputVariable="in" outputVariable="out"/>"#),
+    (
+        r"\{ask (\w+)\}",
+        r#"<invoke partnerLink="$1" operation="ask" inputVariable="in" outputVariable="out"/>"#,
+    ),
     (r"\{(if|while) (.*?)\}", "<$1><condition>$2</condition>"),
     (r"\{wait (\w+)\}", "<wait><for>'$1'</for></wait>"),
 ];
 
 fn process(body: &str) -> String {
-    let expand = |text: String, (short, long): &(&str, &str)| Regex::new(short).unwrap().replace_all(&text, *long).into();
+    let expand = |text: String, (short, long): &(&str, &str)| {
+        Regex::new(short).unwrap().replace_all(&text, *long).into()
+    };
     let frame = std::fs::read_to_string(checkout("tests/tiny/tiny.bpel")).unwrap();
     frame.replace("<!-- body -->", &SHORTHAND.iter().fold(body.into(), expand))
 }
@@ -22,7 +27,9 @@ fn process(body: &str) -> String {
 /// initials of the partners that expect a call (or `-`).
 pub fn tiny(body: &str, rows: &[&str]) -> Project {
     let project = Project::copy_of(&checkout("tests/tiny"));
-    project.write("tiny.bpel", process(body)).write("tiny.csv", format!("n,expected,calls\n{}\n", rows.join("\n")));
+    project
+        .write("tiny.bpel", process(body))
+        .write("tiny.csv", format!("n,expected,calls\n{}\n", rows.join("\n")));
     project
 }
 
@@ -45,8 +52,11 @@ impl Project {
     /// The analysis on the fast path, which must equal that on the plain one.
     #[track_caller]
     pub fn analyse_both_ways(&self, options: &str) -> Value {
-        let [fast, plain] = ["", "--no-shortcuts"].map(|path| self.json(&format!("analyze . {options} {path}")));
-        for (fast, plain) in fast["mutants"].as_array().unwrap().iter().zip(plain["mutants"].as_array().unwrap()) {
+        let [fast, plain] =
+            ["", "--no-shortcuts"].map(|path| self.json(&format!("analyze . {options} {path}")));
+        for (fast, plain) in
+            fast["mutants"].as_array().unwrap().iter().zip(plain["mutants"].as_array().unwrap())
+        {
             assert_eq!(fast, plain);
         }
         assert_eq!(fast, plain);

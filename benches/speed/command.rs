@@ -1,0 +1,47 @@
+//! Timing the binary on generated subjects.
+
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use tempfile::TempDir;
+
+pub struct Measure {
+    pub seconds: f64,
+    /// Known only where there is a `/proc`.
+    pub megabytes: f64,
+}
+
+/// A subject from the outside generator, or `None` with a note if that is not beside the checkout.
+/// `SUBJECT_SEED` chooses another.
+pub fn generated(activities: usize, rows: usize) -> Option<TempDir> {
+    let generator = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/bench/make-subject");
+    if !generator.exists() {
+        println!("  skipped: it needs ../shared/bench/make-subject");
+        return None;
+    }
+    let (folder, seed) = (TempDir::new().unwrap(), std::env::var("SUBJECT_SEED").unwrap_or("2718".into()));
+    let options = [format!("--activities={activities}"), format!("--rows={rows}"), format!("--seed={seed}")];
+    assert!(Command::new("python3").arg(generator).arg(folder.path()).args(options).status().unwrap().success());
+    Some(folder)
+}
+
+/// Runs a command that must succeed, in a folder.
+pub fn measure(folder: &Path, arguments: &str) -> Measure {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_bpelmorph"));
+    command.args(arguments.split_whitespace()).current_dir(folder).stdout(Stdio::null()).stderr(Stdio::null());
+    let (start, mut megabytes) = (Instant::now(), 0.0);
+    let mut child = command.spawn().unwrap();
+    while child.try_wait().unwrap().is_none() {
+        megabytes = peak_megabytes(child.id()).unwrap_or(megabytes);
+        std::thread::sleep((start.elapsed() / 200).clamp(Duration::from_micros(200), Duration::from_millis(10)));
+    }
+    assert!(child.wait().unwrap().success(), "`{arguments}` failed");
+    Measure { seconds: start.elapsed().as_secs_f64(), megabytes }
+}
+
+fn peak_megabytes(process: u32) -> Option<f64> {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    let kibibytes: f64 = status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse().ok()?;
+    Some(kibibytes * 1024.0 / 1e6)
+}

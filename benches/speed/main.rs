@@ -1,0 +1,27 @@
+//! The benchmarks of `docs/speed.md`. `cargo bench` runs them all, and `cargo bench -- NAME` some.
+//!
+//! Each ratio sets two figures of the same run side by side.
+
+mod command;
+mod floor;
+mod one_run;
+mod targets;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+const BENCHMARKS: [(&str, fn()); 5] = [
+    ("one-run", one_run::against_the_floor),
+    ("shortcuts", targets::shortcuts),
+    ("threads", targets::threads),
+    ("rows", targets::rows),
+    ("memory", targets::memory),
+];
+
+fn main() {
+    let wanted: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    for (name, run) in BENCHMARKS.into_iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name)) {
+        println!("\n{name}");
+        run();
+    }
+}
