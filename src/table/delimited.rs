@@ -4,6 +4,7 @@ use ecow::EcoString;
 use itertools::Itertools;
 use regex::Regex;
 
+use super::habits::respelt;
 use super::write::unguard;
 use super::{HEADER_SEARCH, Options, Origin, Row, Table, find_header};
 use crate::diagnostic::Result;
@@ -121,7 +122,10 @@ impl Reader<'_> {
             // Text after the closing quote, as in `"Big" Al`, shows that the quotes are text too.
             let whole = self.text[start..self.at].trim_start_matches([' ', '\t']);
             let quoted = quoted.filter(|_| after.trim().is_empty());
-            cells.push(unguard(quoted.as_deref().unwrap_or(whole.trim_end_matches(' '))).into());
+            let cell = quoted.as_deref().unwrap_or(whole.trim_end_matches(' '));
+            cells.push(
+                respelt(cell).filter(|_| quoted.is_none()).unwrap_or_else(|| unguard(cell).into()),
+            );
             match separator {
                 Some(length) => self.at += length,
                 None => break,

@@ -1,6 +1,7 @@
 //! Tables of test data, read as spreadsheets and people save them, and CSV for them to open.
 
 mod delimited;
+mod habits;
 mod html;
 mod sheet;
 #[cfg(test)]
@@ -211,7 +212,11 @@ impl Table {
                 rows.drain(..index.map_or(0, |index| index + 1)).next_back().ok_or_else(empty)?
             }
         };
-        let names = header.cells.iter().map(|name| EcoString::from(name.trim())).collect_vec();
+        let mut names = header.cells.iter().map(|name| EcoString::from(name.trim())).collect_vec();
+        habits::rename(&mut names, &options.wanted);
+        if habits::ends_in_totals(&rows) {
+            rows.pop();
+        }
         let columns = names.iter().filter(|name| !name.is_empty()).cloned().collect_vec();
         if let Some(twice) = columns.iter().duplicates().next() {
             let message = format!("two columns are named `{twice}`");
@@ -258,7 +263,7 @@ impl Row {
     }
 
     fn count_of(&self, names: &[String]) -> usize {
-        let is_held = |name: &&String| self.filled().any(|cell| cell.eq_ignore_ascii_case(name));
+        let is_held = |name: &&String| self.filled().any(|cell| habits::is_alike(cell, name));
         names.iter().filter(is_held).count()
     }
 

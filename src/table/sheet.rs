@@ -6,7 +6,7 @@ use std::path::Path;
 use calamine::{Data, ExcelDateTime, Reader};
 use ecow::{EcoString, eco_format};
 
-use super::{Options, Origin, Row, Table};
+use super::{HEADER_SEARCH, Options, Origin, Row, Table};
 use crate::diagnostic::{Diagnostic, Result, read_bytes};
 use crate::xml::format_number;
 
@@ -26,15 +26,26 @@ pub fn read(path: &Path, options: &Options) -> Result<Table> {
     };
     let origin = Origin::Sheet(path.into());
     let mut workbook = calamine::open_workbook_auto_from_rs(bytes).map_err(unreadable)?;
-    let name = options.choose(workbook.sheet_names(), &origin)?;
-    let sheet = workbook.worksheet_range(&name).map_err(unreadable)?;
-    let first = sheet.start().map_or(0, |(row, _)| row as usize);
-    let rows = sheet.rows().zip(first..).map(|(cells, at)| {
-        let cells = cells.iter().map(text).collect::<Result<_>>();
-        let cells = cells.map_err(|cause| origin.error(at, &cause.message))?;
-        Ok(Row { cells, at, written: None })
-    });
-    Table::new(origin.collect(rows)?, origin, options)
+    let names = workbook.sheet_names();
+    let mut rows_of = |name: &String| {
+        let sheet = workbook.worksheet_range(name).map_err(unreadable)?;
+        let first = sheet.start().map_or(0, |(row, _)| row as usize);
+        origin.collect(sheet.rows().zip(first..).map(|(cells, at)| {
+            let cells = cells.iter().map(text).collect::<Result<_>>();
+            let cells = cells.map_err(|cause| origin.error(at, &cause.message))?;
+            Ok(Row { cells, at, written: None })
+        }))
+    };
+    let mut rows = rows_of(&options.choose(names.clone(), &origin)?)?;
+    // Unless a sheet was asked for, one of notes may come before the data.
+    let is_data = |rows: &Vec<Row>| {
+        rows.iter().take(HEADER_SEARCH).any(|row| row.count_of(&options.wanted) > 0)
+    };
+    if options.index.is_none() && !is_data(&rows) {
+        rows =
+            names[1..].iter().filter_map(|name| rows_of(name).ok()).find(is_data).unwrap_or(rows);
+    }
+    Table::new(rows, origin, options)
 }
 
 /// A cell's value, spelt as XML Schema spells its type.

@@ -121,3 +121,16 @@ proptest! {
         prop_assert_eq!(cells(&table), rows);
     }
 }
+
+#[test]
+fn the_habits_of_spreadsheets_are_undone() {
+    let text = "First Name,AMOUNT,ok\nAnn,1.500E+03,TRUE\n\"TRUE\",2,'FALSE\nTotal,1502,\n";
+    let wanted = vec!["firstName".into(), "amount".into()];
+    let options = Options { wanted, ..Options::new(Format::Csv) };
+    let table = Table::parse(text, SourceFile::new("data", text).place(0..0), &options).unwrap();
+    assert_eq!(
+        cells(&table),
+        [["firstName", "amount", "ok"], ["Ann", "1500", "true"], ["TRUE", "2", "FALSE"]]
+    );
+    assert_eq!(parse("a,b\nx,1\ny,2\nTotal,4\n", Format::Csv, &[]).unwrap().rows.len(), 3);
+}

@@ -2,7 +2,9 @@
 
 use std::io::{self, Write};
 
-/// Writes comma-separated rows. A cell that a spreadsheet would run as a formula gets a leading
+use super::habits::respelt;
+
+/// Writes comma-separated rows. A cell that a spreadsheet would run or respell gets a leading
 /// apostrophe, which keeps it text there, and which [`Table`](super::Table) takes off again.
 pub struct CsvWriter<W: Write>(csv::Writer<W>);
 
@@ -15,7 +17,7 @@ impl<W: Write> CsvWriter<W> {
     pub fn row(&mut self, cells: impl IntoIterator<Item = impl AsRef<str>>) -> io::Result<()> {
         for cell in cells {
             match cell.as_ref() {
-                cell if is_formula(cell) => self.0.write_field(format!("'{cell}"))?,
+                cell if needs_guard(cell) => self.0.write_field(format!("'{cell}"))?,
                 cell => self.0.write_field(cell)?,
             }
         }
@@ -35,11 +37,12 @@ pub fn to_csv(rows: impl IntoIterator<Item = impl IntoIterator<Item = impl AsRef
 }
 
 /// Apostrophes in front are looked past, so that guarding a cell can always be undone.
-fn is_formula(cell: &str) -> bool {
+fn needs_guard(cell: &str) -> bool {
     let is_number = || cell.parse::<f64>().is_ok_and(f64::is_finite);
-    cell.trim_start_matches('\'').starts_with(['=', '+', '-', '@', '\t', '\r']) && !is_number()
+    let bare = cell.trim_start_matches('\'');
+    (bare.starts_with(['=', '+', '-', '@', '\t', '\r']) && !is_number()) || respelt(bare).is_some()
 }
 
 pub(super) fn unguard(cell: &str) -> &str {
-    cell.strip_prefix('\'').filter(|rest| is_formula(rest)).unwrap_or(cell)
+    cell.strip_prefix('\'').filter(|rest| needs_guard(rest)).unwrap_or(cell)
 }
