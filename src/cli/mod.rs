@@ -21,6 +21,7 @@ use self::console::Format;
 use crate::bpel::{Dialect, Process, rules};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::subject::{Subject, Target};
+use crate::suite::Suite;
 
 /// Trees and expressions are walked recursively, to the depths that their limits allow.
 const STACK_SIZE: usize = 64 << 20;
@@ -93,6 +94,7 @@ impl TargetArgs {
     fn open(&self) -> Result<Target> {
         let mut target = Target::open(&self.target, self.suite.as_deref(), self.dialect)?;
         target.settings.generated = self.generated.or(target.settings.generated);
+        console::warn(&target.suite.as_ref().map(Suite::warnings).unwrap_or_default());
         Ok(target)
     }
 

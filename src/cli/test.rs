@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{Common, DEFAULT_OUT, Ending, TargetArgs, console};
-use crate::diagnostic::{Diagnostic, Result};
+use crate::diagnostic::Result;
 use crate::report::{self, Folder, TESTING_FILES};
 use crate::results::Testing;
 use crate::runner::Embedded;
@@ -26,10 +26,6 @@ pub struct Test {
 impl Test {
     pub fn run(self, common: &Common) -> Result<Ending> {
         let testing = self.results(common.seed)?;
-        if testing.tests.is_empty() {
-            let help = "every case is abstract, or has a data source with no rows";
-            console::warn([&Diagnostic::new("the suite has no test to run").help(help)]);
-        }
         common.format.print(&testing, || report::testing_text(&testing))?;
         match Folder::claim(&common.out, TESTING_FILES)
             .and_then(|out| report::write_testing(&out, &testing))

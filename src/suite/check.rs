@@ -14,6 +14,8 @@ use crate::soap::{self, Fault, Headers};
 use crate::wsdl::{Content, Layout, Message};
 use crate::xml::{Element, Tag};
 
+const INVALID_MESSAGE: &str = "invalid-message";
+
 impl Suite {
     /// Undefined variables, broken templates and expressions, and messages that their WSDL does
     /// not allow. Each place is reported once, for the first test that shows it.
@@ -33,6 +35,22 @@ impl Suite {
         unreadable.chain(self.unknown_bases()).chain(of_cases).unique_by(place).collect()
     }
 
+    /// Why the suite has fewer tests than it seems to.
+    pub fn warnings(&self) -> Vec<Diagnostic> {
+        let empty = self.cases.iter().filter_map(|case| {
+            let data = case.data.as_ref().filter(|data| data.row_count() == 0)?;
+            Some(
+                data.place
+                    .error(format!("`{}` gives no test, since its data has no rows", case.name)),
+            )
+        });
+        let none = self
+            .cases
+            .is_empty()
+            .then(|| self.document.root().error("every test case is abstract"));
+        empty.chain(none).collect()
+    }
+
     /// BPELUnit ignores a `basedOn` that names no case, so that empty tracks stay empty and pass.
     fn unknown_bases(&self) -> impl Iterator<Item = Diagnostic> {
         let cases = self.document.root().named("testCases").flat_map(Tag::children);
@@ -44,6 +62,13 @@ impl Suite {
             let error = case.place_of("basedOn").error(format!("there is no test case `{base}`"));
             Some(error.suggest(base, &names).rule("unknown-case"))
         })
+    }
+}
+
+impl Test {
+    /// The messages of this test that their WSDL does not allow.
+    pub fn invalid_messages(&self) -> impl Iterator<Item = Diagnostic> {
+        mistakes(self, false).into_iter().filter(|mistake| mistake.rule == Some(INVALID_MESSAGE))
     }
 }
 
@@ -126,9 +151,8 @@ fn mistakes(test: &Test, has_gaps: bool) -> Vec<Diagnostic> {
             {
                 let message =
                     format!("{}: the WSDL does not allow this message: {reason}", test.name());
-                found.push(
-                    script.messages[send.message].place.error(message).rule("invalid-message"),
-                );
+                found
+                    .push(script.messages[send.message].place.error(message).rule(INVALID_MESSAGE));
             }
         }
     }

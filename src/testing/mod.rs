@@ -47,6 +47,7 @@ pub fn run(
             failure
                 .notes
                 .extend(run.output().endless.then(|| "the process runs on without end".into()));
+            failure.notes.extend(test.invalid_messages().map(|mistake| mistake.message.clone()));
             failure.notes.extend(dialect_note(&others, test, run));
         }
         Ok(result)

@@ -164,6 +164,21 @@ fn an_unknown_column_is_a_finding_of_check_and_stops_the_other_commands() {
 }
 
 #[test]
+fn bad_data_is_named_as_the_cause() {
+    let project = project("", "$total");
+    project
+        .write("shop.csv", "amount,total\nN/A,1\n")
+        .run("test .")
+        .exits(1)
+        .says(&["does not allow this message", "N/A"]);
+    project
+        .write("shop.csv", "amount,total\n")
+        .run("test .")
+        .exits(0)
+        .says(&["its data has no rows"]);
+}
+
+#[test]
 fn a_suite_alone_needs_no_process() {
     project("", "$total")
         .run("test shop.bpts")

@@ -124,7 +124,10 @@ impl<'a> Reader<'a> {
                 .set(trim(property.required("name")?), &property.text())
                 .map_err(|it| it.at(property.place()))?;
         }
-        let reads = users.flat_map(Case::reads).filter(|read| !read.optional);
+        let script = self.set_up(self.root);
+        let is_scripted = |name: &str| script.as_ref().is_some_and(|script| script.mentions(name));
+        let reads =
+            users.flat_map(Case::reads).filter(|read| !read.optional && !is_scripted(&read.name));
         options.wanted = reads.map(|read| read.name.to_string()).unique().collect();
         let table = match origin {
             Origin::File(path) => Table::read(&path, &options),
