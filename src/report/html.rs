@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::chart::Bars;
 use super::source::Source;
 use super::wording::{self, Figure};
-use crate::results::{Analysis, Location, MutantResult, Outline, Status, Survival};
+use crate::results::{Analysis, Location, MatrixFindings, MutantResult, Outline, Status, Survival};
 
 #[derive(Template)]
 #[template(path = "analysis.html")]
@@ -58,6 +58,7 @@ pub fn analysis(file: &mut dyn Write, analysis: &Analysis, charts: &[Bars]) -> i
             "violates": mutant.violates,
             "breaks": mutant.breaks,
             "rank": mutant.fault_rank.map(|rank| format!("{rank} of {}", mutant.statements)),
+            "standing": analysis.matrix.as_ref().and_then(|matrix| standing(matrix, &mutant.id)),
             "witness": mutant.witness,
             "difference": mutant.difference.as_ref().map(|[was, is]| [share(was), share(is)]),
             "group": mutant.failed_group.as_ref().map(&mut share),
@@ -78,6 +79,14 @@ pub fn analysis(file: &mut dyn Write, analysis: &Analysis, charts: &[Bars]) -> i
         data: embed(&data),
     };
     page.write_into(file)
+}
+
+/// How a mutant's killers compare with those of the others.
+fn standing(matrix: &MatrixFindings, id: &str) -> Option<String> {
+    let quality = matrix.mutant_quality.get(id).map(|quality| format!("quality {quality:.2}"));
+    let twin = matrix.duplicates.get(id).map(|twin| format!("killed by the same tests as {twin}"));
+    let stronger = matrix.subsumed.get(id).map(|stronger| format!("subsumed by {stronger}"));
+    [quality, twin, stronger].into_iter().flatten().reduce(|all, next| format!("{all}; {next}"))
 }
 
 /// What can be done about a mutant that was not killed.

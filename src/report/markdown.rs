@@ -14,6 +14,11 @@ pub fn analysis(analysis: &Analysis) -> String {
         let [original, replacement] = wording::change(mutant, 80);
         [mutant.id.clone(), mutant.line.to_string(), original, replacement, mutant.reason.clone()]
     });
+    let matrix = wording::matrix(analysis)
+        .map(|[mutants, tests]| format!("- Mutants: {mutants}.\n- Tests: {tests}."));
+    let qualities = analysis.matrix.iter().flat_map(|matrix| &matrix.operator_quality);
+    let qualities =
+        qualities.map(|(operator, quality)| [operator.clone(), format!("{quality:.2}")]);
     page([
         format!("## Mutation analysis of {}", text(&analysis.process.file)),
         format!("{}.", wording::scope(analysis)),
@@ -22,6 +27,8 @@ pub fn analysis(analysis: &Analysis) -> String {
         table(wording::RELATION_COLUMNS, wording::relation_rows(analysis)),
         wording::fault_ranks(analysis).unwrap_or_default(),
         table(["survivor", "line", "original", "replacement", "why it survived"], survivors),
+        matrix.unwrap_or_default(),
+        table(["operator", "quality"], qualities),
     ])
 }
 

@@ -109,7 +109,7 @@ impl Reader<'_> {
         let (at, mut cells, mut line_end) = (self.at, Vec::new(), self.line_end());
         loop {
             let (start, (mut length, mut separator)) = (self.at, self.plain(line_end));
-            let unpadded = self.text[start..start + length].trim_start_matches([' ', '\t']);
+            let unpadded = self.text[start..start + length].trim_start();
             let mut quoted = None;
             if unpadded.starts_with('"') {
                 self.at += length - unpadded.len();
@@ -120,9 +120,9 @@ impl Reader<'_> {
             let after = &self.text[self.at..self.at + length];
             self.at += length;
             // Text after the closing quote, as in `"Big" Al`, shows that the quotes are text too.
-            let whole = self.text[start..self.at].trim_start_matches([' ', '\t']);
+            let whole = self.text[start..self.at].trim();
             let quoted = quoted.filter(|_| after.trim().is_empty());
-            let cell = quoted.as_deref().unwrap_or(whole.trim_end_matches(' '));
+            let cell = quoted.as_deref().unwrap_or(whole);
             cells.push(
                 respelt(cell).filter(|_| quoted.is_none()).unwrap_or_else(|| unguard(cell).into()),
             );
@@ -131,10 +131,10 @@ impl Reader<'_> {
                 None => break,
             }
         }
-        self.at += 1;
+        self.at += if self.text[self.at..].starts_with("\r\n") { 2 } else { 1 };
         // Editors strip the white space that ends a line, and with it any empty cells.
         let written = (!self.separator.is_match("\t")).then_some(cells.len());
-        Ok(Row { cells, at, written })
+        Ok(Row { written, ..Row::new(cells, at) })
     }
 }
 

@@ -31,7 +31,7 @@ pub fn parse(text: &str, origin: Origin, options: &Options) -> Result<Table> {
         }
         let cells =
             cells.iter().map(|cell| page.text_content(*cell).split_whitespace().join(" ").into());
-        Ok(Row { cells: cells.collect(), at, written: None })
+        Ok(Row::new(cells.collect(), at))
     });
     Table::new(origin.collect(rows)?, origin, options)
 }

@@ -121,6 +121,7 @@ pub struct Row {
     at: usize,
     /// How many cells were written, where leaving some out is a mistake.
     written: Option<usize>,
+    follows_gap: bool,
 }
 
 /// Where rows came from.
@@ -149,7 +150,7 @@ impl Origin {
 
     /// Collects the rows that hold something, without their trailing empty cells.
     fn collect(&self, rows: impl Iterator<Item = Result<Row>>) -> Result<Vec<Row>> {
-        let (mut kept, mut width) = (Vec::new(), 0);
+        let (mut kept, mut width, mut was_empty) = (Vec::new(), 0, false);
         for row in rows {
             let mut row = row?;
             while row.cells.pop_if(|cell| cell.is_empty()).is_some() {}
@@ -159,6 +160,7 @@ impl Origin {
                     format!("the data is over the limit of {MAX_ROWS} rows or {MAX_CELLS} cells");
                 return Err(self.error(row.at, message).help("split it among several suites"));
             }
+            row.follows_gap = std::mem::replace(&mut was_empty, row.cells.is_empty());
             kept.extend((!row.cells.is_empty()).then_some(row));
         }
         Ok(kept)
@@ -201,8 +203,7 @@ impl Table {
         let header = match &options.headers {
             Some(names) => {
                 let cells = names.iter().map(EcoString::from).collect_vec();
-                rows.drain(..usize::from(rows.first().is_some_and(|first| first.cells == cells)));
-                Row { cells, at: 0, written: None }
+                Row::new(cells, 0)
             }
             None => {
                 let index = find_header(&rows, &options.wanted);
@@ -221,6 +222,14 @@ impl Table {
         if let Some(twice) = columns.iter().duplicates().next() {
             let message = format!("two columns are named `{twice}`");
             return Err(origin.error(header.at, message).help("rename or remove one of them"));
+        }
+        // Joined files repeat their header. In a single column, the name may well be a value too.
+        rows.retain(|row| row.cells != header.cells || columns.len() == 1);
+        let is_note =
+            |row: &&Row| row.follows_gap && row.filled().count() == 1 && columns.len() > 2;
+        if let Some(note) = rows.last().filter(is_note) {
+            let error = origin.error(note.at, "this looks like a note under the table");
+            return Err(error.help("remove it, or the empty row above it if it is data"));
         }
         let is_named = |column: usize| names.get(column).is_some_and(|name| !name.is_empty());
         for row in &mut rows {
@@ -258,6 +267,10 @@ fn find_header(rows: &[Row], wanted: &[String]) -> Option<usize> {
 }
 
 impl Row {
+    fn new(cells: Vec<EcoString>, at: usize) -> Self {
+        Self { cells, at, written: None, follows_gap: false }
+    }
+
     fn filled(&self) -> impl Iterator<Item = &EcoString> {
         self.cells.iter().filter(|cell| !cell.is_empty())
     }

@@ -33,7 +33,7 @@ pub fn read(path: &Path, options: &Options) -> Result<Table> {
         origin.collect(sheet.rows().zip(first..).map(|(cells, at)| {
             let cells = cells.iter().map(text).collect::<Result<_>>();
             let cells = cells.map_err(|cause| origin.error(at, &cause.message))?;
-            Ok(Row { cells, at, written: None })
+            Ok(Row::new(cells, at))
         }))
     };
     let mut rows = rows_of(&options.choose(names.clone(), &origin)?)?;

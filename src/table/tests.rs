@@ -25,6 +25,7 @@ fn csv_reads_the_same_however_it_was_saved() {
         ("\n  name , amount\n  Ann Lee , \"1,5\" \n\n,\n  Bob,\n ", &[]),
         ("\"name\",\"amount\",,\n\"Ann Lee\",\"1,5\",,\n\"Bob\",\"\",,\n", &[]),
         ("Loans, as of May;\n;\nname;amount\nAnn Lee;1,5\nBob;\n", &[]),
+        ("name\t,amount\nAnn Lee\u{a0},\"1,5\"\nname,amount\nBob,\n", &[("separator", ",")]),
         ("sep=~\nname~amount\nAnn Lee~1,5\nBob~\n", &[]),
         (";name;amount\n1;Ann Lee;1,5\n2;Bob;\n", &[]),
         ("Ann Lee;1,5\nBob;\n", &[("headers", "name, amount")]),
@@ -59,6 +60,7 @@ fn a_doubtful_table_is_refused_at_its_line() {
         ("a,b\n1;2\n", Format::Csv, "1 of the 2 cells", 2),
         ("a,b\n1,2\n1,\"2\n3,4\n", Format::Csv, "never closed", 3),
         ("\na,b,a\n1,2,3\n", Format::Csv, "two columns are named `a`", 2),
+        ("a\tb\tc\r\n1\t2\t3\r\n\r\nSaved in May", Format::Csv, "a note", 4),
         ("", Format::Csv, "empty", 1),
         ("<p>nothing</p>", Format::Html, "no table 1", 1),
         ("<table><tr><td>a\n<tr><td rowspan=2>1</table>", Format::Html, "spans", 2),
@@ -115,7 +117,7 @@ proptest! {
     #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
     #[test]
-    fn written_cells_read_back(a in "[-a1=' ,;|\"\n]{1,6}", b in "[-a1=' ,;|\"\n]{0,6}") {
+    fn written_cells_read_back(a in "[-a1=' \t,;|\"\n]{1,6}", b in "[-a1=' \t,;|\"\n]{0,6}") {
         let rows = [["a", "b"], [&a, &b]];
         let table = parse(&to_csv(rows), Format::Csv, &[]).unwrap();
         prop_assert_eq!(cells(&table), rows);

@@ -10,16 +10,13 @@ pub struct CsvWriter<W: Write>(csv::Writer<W>);
 
 impl<W: Write> CsvWriter<W> {
     pub fn new(out: W) -> Self {
-        // A cell that holds the comment character is quoted, so its spaces are not read as padding.
-        Self(csv::WriterBuilder::new().flexible(true).comment(Some(b' ')).from_writer(out))
+        let quotes = csv::QuoteStyle::Never;
+        Self(csv::WriterBuilder::new().flexible(true).quote_style(quotes).from_writer(out))
     }
 
     pub fn row(&mut self, cells: impl IntoIterator<Item = impl AsRef<str>>) -> io::Result<()> {
         for cell in cells {
-            match cell.as_ref() {
-                cell if needs_guard(cell) => self.0.write_field(format!("'{cell}"))?,
-                cell => self.0.write_field(cell)?,
-            }
+            self.0.write_field(spell(cell.as_ref()))?;
         }
         Ok(self.0.write_record(None::<&str>)?)
     }
@@ -34,6 +31,15 @@ pub fn to_csv(rows: impl IntoIterator<Item = impl IntoIterator<Item = impl AsRef
     let written = rows.into_iter().try_for_each(|row| writer.row(row));
     let bytes = written.and_then(|()| writer.finish()).expect("writing to memory does not fail");
     String::from_utf8(bytes).expect("the cells are UTF-8")
+}
+
+/// Quotes more than CSV demands, so that no reader takes part of a cell for padding or a separator.
+fn spell(cell: &str) -> String {
+    let guard = if needs_guard(cell) { "'" } else { "" };
+    if cell.contains([',', ';', '\t', '|', '"', '\r', '\n']) || cell.trim() != cell {
+        return format!("\"{guard}{}\"", cell.replace('"', "\"\""));
+    }
+    format!("{guard}{cell}")
 }
 
 /// Apostrophes in front are looked past, so that guarding a cell can always be undone.
