@@ -1,10 +1,10 @@
 //! The verdicts and the spectrum as CSV.
 
 use std::io::{self, Write};
-use std::iter::once;
+use std::iter::{once, repeat};
 
 use crate::results::{Analysis, Location, MutantResult};
-use crate::table::CsvWriter;
+use crate::table::{CsvWriter, to_csv};
 
 pub fn matrix(file: &mut dyn Write, analysis: &Analysis) -> io::Result<()> {
     let tests = analysis.tests.iter().map(|test| test.name.clone());
@@ -28,15 +28,20 @@ fn by_mutant(
     columns: impl ExactSizeIterator<Item = String>,
     marks: fn(&MutantResult) -> &str,
 ) -> io::Result<()> {
-    let (mut csv, width) = (CsvWriter::new(file), columns.len());
-    csv.row(once("mutant".into()).chain(columns))?;
+    let width = columns.len();
+    file.write_all(to_csv([once("mutant".into()).chain(columns)]).as_bytes())?;
+    // There may be tens of millions of marks, and none needs quoting, so they bypass the CSV writer.
     for mutant in &analysis.mutants {
-        let marks = marks(mutant);
-        let cells =
-            (0..width).map(|at| marks.get(at..=at).filter(|mark| *mark != "-").unwrap_or(""));
-        csv.row(once(mutant.id.as_str()).chain(cells))?;
+        let mut row = to_csv([[&mutant.id]]).into_bytes();
+        row.pop();
+        for mark in marks(mutant).bytes().chain(repeat(b'-')).take(width) {
+            row.push(b',');
+            row.extend(mark.is_ascii_alphanumeric().then_some(mark));
+        }
+        row.push(b'\n');
+        file.write_all(&row)?;
     }
-    csv.finish().map(drop)
+    Ok(())
 }
 
 pub fn spectrum(file: &mut dyn Write, location: &Location) -> io::Result<()> {

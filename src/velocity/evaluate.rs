@@ -183,10 +183,12 @@ pub fn compare_numbers(left: &Object, right: &Object) -> Option<Ordering> {
     }
 }
 
+type Checked = fn(i64, i64) -> Option<i64>;
+
 /// Whole numbers stay whole. Anything that is no number, and division by zero, gives null.
 pub fn arithmetic(operator: Operator, left: &Object, right: &Object) -> Outcome {
     let Some((a, b)) = left.as_float().zip(right.as_float()) else { return Ok(Object::Null) };
-    let (float, whole): (f64, fn(i64, i64) -> Option<i64>) = match operator {
+    let (float, whole): (f64, Checked) = match operator {
         Operator::Add => (a + b, i64::checked_add),
         Operator::Subtract => (a - b, i64::checked_sub),
         Operator::Multiply => (a * b, i64::checked_mul),
