@@ -46,10 +46,6 @@ impl Target {
         if let (Some(suite), Some(timeout)) = (&mut suite, settings.timeout) {
             suite.set_timeout(timeout);
         }
-        if let Some(suite) = suite.as_mut().filter(|_| process.as_ref().is_some_and(is_concurrent))
-        {
-            suite.excuse_rounding();
-        }
         let process = process
             .map(|process| process.deployed_to(suite.as_ref().map_or("", |suite| &suite.put_type)));
         Ok(Self { settings, process, suite })
@@ -97,13 +93,6 @@ impl Target {
             suite,
         })
     }
-}
-
-fn is_concurrent(process: &Process) -> bool {
-    process
-        .root()
-        .subtree()
-        .any(|tag| tag.local() == "flow" || crate::bpel::is_yes(tag, "parallel"))
 }
 
 fn settings_for(target: &Path) -> Result<Settings> {

@@ -13,7 +13,6 @@ mod play;
 mod problem;
 mod read;
 mod recipe;
-mod rounding;
 mod script;
 mod test;
 mod vary;
@@ -60,7 +59,6 @@ pub type PortId = usize;
 pub struct Suite {
     definition: Arc<Definition>,
     timeout: Duration,
-    excuses_rounding: bool,
 }
 
 /// What a `.bpts` file says.
@@ -144,11 +142,7 @@ impl Suite {
 
     /// Reads a suite whose relative paths start at the document's folder.
     pub fn new(document: Document) -> Result<Self> {
-        Ok(Self {
-            definition: Arc::new(read::definition(&document)?),
-            timeout: DEFAULT_TIMEOUT,
-            excuses_rounding: false,
-        })
+        Ok(Self { definition: Arc::new(read::definition(&document)?), timeout: DEFAULT_TIMEOUT })
     }
 
     pub fn timeout(&self) -> Duration {
@@ -158,12 +152,6 @@ impl Suite {
     /// Sets the time-out of the tests that are made from now on.
     pub fn set_timeout(&mut self, timeout: Duration) {
         self.timeout = timeout;
-    }
-
-    /// For a process with concurrent branches: from now on, a condition that expects a fraction
-    /// to its last digit allows for another order of additions.
-    pub fn excuse_rounding(&mut self) {
-        self.excuses_rounding = true;
     }
 
     /// Every row and round of every case, in order. A message that reads a column which the data

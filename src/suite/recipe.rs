@@ -7,7 +7,6 @@ use ecow::EcoString;
 
 use super::PortId;
 use super::expression::{Bound, Expression};
-use super::rounding::Pasted;
 use crate::diagnostic::{Diagnostic, Place, Result};
 use crate::soap;
 use crate::velocity::{self, Mode, Scope, Value};
@@ -156,7 +155,6 @@ pub struct Formula {
     pub subject: Subject,
     /// What a condition compares its subject with.
     pub expected: Option<String>,
-    pub pasted: Option<Pasted>,
     pub namespaces: Namespaces,
 }
 

@@ -126,12 +126,15 @@ pub(super) struct Changes {
     pub lender: Option<Bindings>,
 }
 
+/// What a source has given, by the values of the late variables that it reads.
+type Memo<T> = Vec<(Vec<Option<Value>>, T)>;
+
 #[derive(Clone)]
 pub(super) enum Prepared<T> {
     Ready(T),
     Failed(Diagnostic),
-    /// It is made during a run, and kept by the values of the late variables that it reads.
-    Late(Arc<Mutex<Vec<(Vec<Option<Value>>, T)>>>),
+    /// It is made during a run.
+    Late(Arc<Mutex<Memo<T>>>),
     /// A condition of a derived test.
     Dropped,
 }

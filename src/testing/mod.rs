@@ -13,14 +13,14 @@ use crate::relation;
 use crate::results::{FORMAT, GroupCounts, RelationResult, TestFailure, TestResult, Testing};
 use crate::runner::{Embedded, Run, Runner, Terms};
 use crate::subject::Subject;
-use crate::suite::{Carried, ConditionRecord, Mode, Play, Suite, Test, Verdict};
+use crate::suite::{Carried, Mode, Play, Suite, Test, Verdict};
 
 /// How many of the first tests have their messages recorded.
 pub const MAX_RECORDED: usize = 1000;
 /// How many of the first failures are run again, for their messages and the process's path.
 pub const MAX_EXPLAINED: usize = 100;
 
-/// Tests a subject. The warnings are about relations that test nothing, and about rounding.
+/// Tests a subject. The warnings are about relations that test nothing.
 pub fn run(
     subject: &Subject,
     runner: &dyn Runner,
@@ -62,21 +62,7 @@ pub fn run(
             sources.par_iter().enumerate().map(examine).collect::<Result<_>>()?,
         )
     };
-    let mut warnings = baseline.plan.warnings;
-    warnings.extend(testing.tests.iter().filter_map(rounding_warning));
-    Ok((testing, warnings))
-}
-
-fn rounding_warning(result: &TestResult) -> Option<Diagnostic> {
-    let messages =
-        result.tracks.iter().flat_map(|track| &track.activities).flat_map(|it| &it.messages);
-    let ConditionRecord { expression, expected, actual, .. } =
-        messages.flat_map(|it| &it.conditions).find(|it| it.is_excused)?;
-    let message =
-        format!("`{expression}` is {actual}, which equals {expected} only up to rounding");
-    let help =
-        "the last digits depend on the order of concurrent branches: compare with a tolerance";
-    Some(result.test.place().error(message).help(help))
+    Ok((testing, baseline.plan.warnings))
 }
 
 /// Tests a suite that has no process.

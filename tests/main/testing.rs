@@ -119,24 +119,6 @@ fn a_fault_that_a_dialect_would_avoid_says_so() {
 }
 
 #[test]
-fn only_a_concurrent_process_may_miss_the_last_digits_of_a_pasted_fraction() {
-    let sum = copy("0.1 + 0.2", "$m.body");
-    let concurrent = format!("<flow>{sum}<empty/></flow>");
-    for (activities, expected, status) in [
-        (&concurrent, "0.3", 1),
-        (&concurrent, "0.3000000000001001", 1),
-        (&sum, "0.2999999999999999", 1),
-        (&sum, "0.30000000000000004", 0),
-    ] {
-        project(activities, expected).run("test .").exits(status);
-    }
-    project(&concurrent, "0.2999999999999999")
-        .run("test .")
-        .exits(0)
-        .says(&["only up to rounding"]);
-}
-
-#[test]
 fn a_process_that_nothing_can_start_is_unusable() {
     let project = project("", "$total");
     project.edit("shop.bpel", r#" createInstance="yes""#, "");
@@ -209,9 +191,20 @@ fn the_suites_of_bpelunit_and_ode_end_as_expected() {
 
 #[test]
 #[ignore = "needs ../shared"]
-fn the_sum_of_squares_passes_both_its_suites() {
+fn the_sum_of_squares_fails_only_where_its_suite_records_another_engines_schedule() {
     let project = Project::copy_of(&shared("mubpel/squaresSum_3"));
-    for suite in ["squaresSum.bpts", "squaresSumPlantilla.bpts"] {
-        project.run(&format!("test squaresSum_3.bpel --suite {suite}")).exits(0);
+    project.run("test squaresSum_3.bpel --suite squaresSumPlantilla.bpts").exits(0);
+    let json =
+        project.run("test squaresSum_3.bpel --suite squaresSum.bpts --format json").exits(1).json();
+    let failed = json["tests"].as_array().unwrap().iter().filter(|test| test["status"] != "passed");
+    assert_eq!(
+        failed.clone().map(|test| &test["name"]).collect::<Vec<_>>(),
+        ["SeveralIterations", "FiveIterations"]
+    );
+    for failure in failed.map(|test| &test["failure"]) {
+        let number =
+            |side: &str| failure[side].as_str().unwrap().trim_matches('\'').parse::<f64>().unwrap();
+        assert!(failure["message"].as_str().unwrap().contains("tns:variance`"));
+        assert!((number("actual") / number("expected") - 1.0).abs() < 1e-14);
     }
 }

@@ -112,7 +112,7 @@ fn activity(record: &ActivityRecord, suite: &Suite) -> Element {
 }
 
 fn condition_status(record: &ConditionRecord) -> Status {
-    let ConditionRecord { expression, expected, actual, verdict, .. } = record;
+    let ConditionRecord { expression, expected, actual, verdict } = record;
     Status::new(*verdict, || format!("`{expression}`: expected {expected}, got {actual}"))
 }
 

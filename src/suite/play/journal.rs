@@ -74,8 +74,6 @@ pub struct ConditionRecord {
     pub expected: String,
     pub actual: String,
     pub verdict: Verdict,
-    /// Whether it passes only because rounding is allowed for.
-    pub is_excused: bool,
 }
 
 impl Play {
@@ -179,13 +177,12 @@ impl Entry {
                     (test.scene(self.partner, memory.as_deref()), envelope.payload.view());
                 let condition = |id| {
                     let Sides { subject, expected, actual } = Sides::of(scene, id, &literal);
-                    let (verdict, is_excused) = match scene.holds(id, &literal) {
-                        Ok(true) => (Verdict::Passed, false),
-                        Ok(false) if scene.is_excused(id, &literal) => (Verdict::Passed, true),
-                        Ok(false) => (Verdict::Failed, false),
-                        Err(_) => (Verdict::Error, false),
+                    let verdict = match scene.holds(id, &literal) {
+                        Ok(true) => Verdict::Passed,
+                        Ok(false) => Verdict::Failed,
+                        Err(_) => Verdict::Error,
                     };
-                    ConditionRecord { expression: subject, expected, actual, verdict, is_excused }
+                    ConditionRecord { expression: subject, expected, actual, verdict }
                 };
                 let receive = step.receive()?;
                 (false, receive.port, envelope, receive.conditions.clone().map(condition).collect())

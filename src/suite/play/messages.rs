@@ -149,7 +149,7 @@ fn check(scene: Scene, receive: &Receive, payload: &Payload) -> Result<(), Cause
     };
     let mut failed = None;
     for condition in receive.conditions.clone() {
-        if !scene.holds(condition, literal)? && !scene.is_excused(condition, literal) {
+        if !scene.holds(condition, literal)? {
             failed.get_or_insert(condition);
         }
     }

@@ -11,7 +11,6 @@ use crate::suite::PortId;
 use crate::suite::context::is_late;
 use crate::suite::expression::Expression;
 use crate::suite::recipe::{self, Content, Formula, Message, Read, Source, Subject, Template};
-use crate::suite::rounding::Pasted;
 use crate::xml::{Child, Document, Name, Namespaces, Node, Tag, escape_attribute, trim};
 
 impl Reader<'_> {
@@ -90,7 +89,7 @@ impl Reader<'_> {
                 let formula = |template| Formula {
                     subject: Subject::Template(template),
                     expected: Some(expected.into()),
-                    pasted: None,
+
                     namespaces,
                 };
                 Ok(self.source(reads, template.map(formula), subject.place()))
@@ -109,12 +108,10 @@ impl Reader<'_> {
     ) -> Source<Formula> {
         let compiled: Result<_, Diagnostic> = recipe::compile(text, expected, namespaces);
         let reads = compiled.iter().flat_map(|compiled| variable_reads(compiled, within)).collect();
-        let pasted = expected.and_then(|expected| Pasted::of(text, expected, namespaces));
         let expected = expected.map(String::from);
         let formula = compiled.map(|compiled| Formula {
             subject: Subject::Written(text.into(), compiled),
             expected,
-            pasted,
             namespaces,
         });
         self.source(reads, formula, place)
