@@ -126,10 +126,11 @@ fn prefixes_and_entities_do_not_disturb_an_edit() {
 fn a_file_keeps_its_encoding_and_its_mark() {
     let utf_16 =
         |text: &str| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_be_bytes).collect();
-    let encodings: [(&str, &dyn Fn(&str) -> Vec<u8>); 3] = [
-        ("UTF-8", &|text| format!("\u{feff}{text}").into_bytes()),
-        ("ISO-8859-1", &|text| text.chars().map(|character| character as u8).collect()),
-        ("UTF-16", &utf_16),
+    type Encode = fn(&str) -> Vec<u8>;
+    let encodings: [(&str, Encode); 3] = [
+        ("UTF-8", |text| format!("\u{feff}{text}").into_bytes()),
+        ("ISO-8859-1", |text| text.chars().map(|character| character as u8).collect()),
+        ("UTF-16", utf_16),
     ];
     for (label, encode) in encodings {
         let body =
