@@ -23,11 +23,20 @@ pub struct Seen {
     observed: Option<Observed>,
 }
 
+/// How a mutant fared on each test and group.
+#[derive(Default)]
+pub struct Outcomes {
+    /// As in [`MutantResult`](crate::results::MutantResult).
+    pub cells: Vec<u8>,
+    pub group_verdicts: Vec<u8>,
+    /// The tests that it passes and the original fails, or the reverse.
+    pub flipped_tests: Vec<usize>,
+}
+
 /// All that the trial found about one mutant.
 #[derive(Default)]
 pub struct Record {
-    pub cells: Vec<u8>,
-    pub group_verdicts: Vec<u8>,
+    pub outcomes: Outcomes,
     pub detected: Detections,
     pub spectrum: Spectrum,
     /// The first run whose output differs; one that ends, if there is any such.
@@ -65,8 +74,7 @@ pub fn hold(
 ) -> Result<Vec<Record>> {
     let plan = &analyst.baseline.plan;
     let record = |mutant| Record {
-        cells: vec![b'-'; plan.tests.len()],
-        group_verdicts: vec![b'-'; plan.groups.len()],
+        outcomes: Outcomes { cells: vec![b'-'; plan.tests.len()], group_verdicts: vec![b'-'; plan.groups.len()], flipped_tests: Vec::new() },
         is_done: deployment.refusal(mutant).is_some(),
         ..Record::default()
     };
@@ -116,7 +124,7 @@ impl Trial<'_> {
             self.records.iter_mut().enumerate().filter(|(mutant, _)| wanted[*mutant])
         {
             let Some(mut seen) = sweep.run_of[mutant].map(|run| runs[run as usize].clone()) else {
-                record.cells[index] = b'0';
+                record.outcomes.cells[index] = b'0';
                 continue;
             };
             if seen.run.is_cut_short && !record.is_endless {
@@ -125,6 +133,7 @@ impl Trial<'_> {
                 record.is_endless = seen.run.is_cut_short;
             }
             record.note(&seen, is_source);
+if is_source && (seen.run.verdict() == Verdict::Passed) != (original.verdict() == Verdict::Passed) { record.outcomes.flipped_tests.push(index); }
             record.is_done = options.first_kill && record.detected.by(options.oracle);
             column[mutant] = Some(seen);
         }
@@ -203,7 +212,7 @@ impl Record {
                 *first = Some(seen.clone());
             }
         };
-        self.cells[seen.test] = if seen.differs { b'1' } else { b'0' };
+        self.outcomes.cells[seen.test] = if seen.differs { b'1' } else { b'0' };
         self.has_interrupted |= seen.run.has_interrupted;
         if seen.differs {
             self.detected.output = true;
@@ -218,7 +227,7 @@ impl Record {
 
     #[inline]
     fn count(&mut self, group: usize, verdict: relation::Verdict, coverage: &Coverage) {
-        self.group_verdicts[group] = match verdict {
+        self.outcomes.group_verdicts[group] = match verdict {
             relation::Verdict::Satisfied => b's',
             relation::Verdict::Violated => b'v',
             relation::Verdict::Broken => b'b',

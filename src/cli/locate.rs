@@ -3,22 +3,43 @@
 use super::{Common, Ending, TargetArgs, console};
 use crate::baseline::Baseline;
 use crate::diagnostic::Result;
-use crate::locate::locate;
+use crate::locate::{Locator, Method};
+use crate::mutation::Selection;
 use crate::report;
+use crate::results::Basis;
 use crate::runner::Embedded;
 use crate::spectrum::Formula;
 
+const EXAMPLES: &str = "\
+Examples:
+  bpelmorph locate corpora/loan-approval-faulty
+  bpelmorph locate . --formula ochiai --over tests
+  bpelmorph locate . --method muse";
+
 /// Rank the suspicious statements of a process whose groups or tests fail
 #[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  bpelmorph locate corpora/loan-approval-faulty\n  bpelmorph locate . --formula ochiai"
-)]
+#[command(after_help = EXAMPLES)]
 pub struct Locate {
     #[command(flatten)]
     target: TargetArgs,
     /// The formula of the score
     #[arg(long, value_enum, ignore_case = true, default_value = "tarantula")]
     formula: Formula,
+    /// How to rank
+    #[arg(long, value_enum, ignore_case = true, default_value_t)]
+    method: Method,
+    /// What to count [default: the groups if any fails, else the tests]
+    #[arg(long, value_enum)]
+    over: Option<Basis>,
+    /// Do not look for mutants under which everything passes
+    #[arg(long)]
+    no_repairs: bool,
+    /// The operators of the mutants that are tried: default, mubpel, gamera, or a TOML file
+    #[arg(long, value_name = "NAME|FILE")]
+    catalogue: Option<String>,
+    /// Only these operators
+    #[arg(long, value_name = "CODE,CODE", value_delimiter = ',')]
+    operators: Vec<String>,
 }
 
 impl Locate {
@@ -27,7 +48,13 @@ impl Locate {
         let out = report::Folder::claim(&common.out, report::LOCATION_FILES)?;
         let runner = Embedded::new(&subject.process, &subject.suite, common.seed)?;
         let baseline = Baseline::of(&subject, &runner, common.seed)?;
-        let location = locate(&subject, &runner.program, &baseline, self.formula)?;
+        let selection = Selection { catalogue: self.catalogue, operators: self.operators, ..Selection::default() };
+        let mutants = selection.mutants(&subject.settings, &subject.process, common.seed)?;
+        let locator = Locator::new(&subject, &runner.program, &runner, &baseline, &mutants, self.over, common.seed);
+        let mut location = locator.locate(self.formula, self.method)?;
+        if !self.no_repairs {
+            location.repairs = locator.repairs()?;
+        }
         console::warn_rendered(&location.warnings);
         report::write_location(&out, &location)?;
         common.format.print(&location, || report::location_text(&location, &common.out))?;

@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::model::{
-    Activity, Copy, Expression, From, Function, Kind, Location, PROCESS, Slot, To, Traffic,
-    Transfer,
+    Activity, Copy, Expression, From, Function, Kind, Location, PROCESS, Slot, To,  Traffic,
 };
 use super::{Id, Variant};
 
@@ -110,12 +109,7 @@ impl<'a> Touches<'a> {
     }
 
     fn traffic(&mut self, traffic: &'a Traffic, comes_in: bool) {
-        match &traffic.transfer {
-            Transfer::Whole(variable) => self.slot(variable.slot, comes_in, &variable.name),
-            Transfer::Parts(parts) => parts
-                .iter()
-                .for_each(|(_, variable)| self.slot(variable.slot, comes_in, &variable.name)),
-        }
+        for variable in traffic.transfer.variables() { self.slot(variable.slot, comes_in, &variable.name); }
         for correlation in &traffic.correlations {
             self.slot(
                 correlation.set,

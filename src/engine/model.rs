@@ -318,6 +318,16 @@ pub struct Catch {
     pub body: Id,
 }
 
+impl Transfer {
+    pub fn variables(&self) -> impl Iterator<Item = &Variable> {
+        let (whole, parts) = match self {
+            Self::Whole(variable) => (Some(variable), &[][..]),
+            Self::Parts(parts) => (None, &parts[..]),
+        };
+        whole.into_iter().chain(parts.iter().map(|part| &part.1))
+    }
+}
+
 impl Events {
     pub fn bodies(&self) -> impl Iterator<Item = Id> {
         let messages = self.messages.iter().filter_map(|inbound| inbound.body);
@@ -363,7 +373,16 @@ impl Activity {
         conditions
     }
 
-    /// What it waits for: a pick's events, or a scope's.
+    /// The message that it sends.
+pub fn sent(&self) -> Option<&Traffic> {
+    match &self.kind {
+        Kind::Invoke(invoke) => Some(&invoke.request),
+        Kind::Reply(reply) => Some(&reply.response),
+        _ => None,
+    }
+}
+
+/// What it waits for: a pick's events, or a scope's.
     pub fn events(&self) -> Option<&Events> {
         match &self.kind {
             Kind::Pick(events) => Some(events),

@@ -1,75 +1,156 @@
 //! Ranks the statements of a process whose groups or tests fail.
+//!
+//! A formula over the [`cases`]' coverage gives each statement its score. Statements that run
+//! together tie, so further [`evidence`] orders them: [`trace`]s of the failing runs, conditions
+//! [`switch`]ed, and the [`mutants`] that mend what fails.
+
+mod access;
+mod cases;
+mod evidence;
+mod mutants;
+mod switch;
+mod trace;
+
+use std::cmp::Ordering;
+use std::sync::OnceLock;
 
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 
+use self::cases::Cases;
+use self::evidence::Evidence;
+use self::mutants::Experiment;
 use crate::baseline::Baseline;
 use crate::diagnostic::Result;
-use crate::engine::Program;
-use crate::relation;
-use crate::results::{Basis, FORMAT, Location, Outline, Suspect};
-use crate::spectrum::{Formula, Spectrum, mean_ranks};
+use crate::engine::{Id, Program};
+use crate::mutation::Mutant;
+use crate::results::{Basis, FORMAT, Location, Outline, Repair, Suspect};
+use crate::runner::Runner;
+use crate::spectrum::{Formula, mean_ranks};
 use crate::subject::Subject;
-use crate::suite::Verdict;
 
-pub fn locate(
-    subject: &Subject,
-    program: &Program,
-    baseline: &Baseline,
-    formula: Formula,
-) -> Result<Location> {
-    let mut spectrum = Spectrum::default();
-    let (basis, example) = if let Some(group) = baseline.failed_groups().next() {
-        for (group, verdict) in baseline.groups() {
-            spectrum.add(&baseline.coverage(group), verdict != relation::Verdict::Satisfied);
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Method {
+    /// The formula's score, with ties broken by slices, switched conditions and mutants
+    #[default]
+    Evidence,
+    /// The formula's score alone
+    Spectrum,
+    /// The best Ochiai score among the statement's mutants, by the outcomes that they change
+    Metallaxis,
+    /// The mean, over the statement's mutants, of the failures mended less the passes broken
+    Muse,
+}
+
+/// Ranks one faulty process in any number of ways, gathering each kind of evidence once.
+pub struct Locator<'a> {
+    subject: &'a Subject,
+    program: &'a Program,
+    runner: &'a dyn Runner,
+    baseline: &'a Baseline,
+    seed: u64,
+    /// The mutants of the faulty process.
+    mutants: &'a [Mutant],
+    cases: Cases<'a>,
+    outline: Outline,
+    on_sample: OnceLock<Result<Experiment>>,
+    on_all: OnceLock<Result<Experiment>>,
+    evidence: OnceLock<Result<Vec<Evidence>>>,
+}
+
+fn cached<T>(cell: &OnceLock<Result<T>>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
+    // Made outside the cell's lock: a thread that waits for rayon's work may be asked again.
+    if cell.get().is_none() {
+        _ = cell.set(make());
+    }
+    cell.wait().as_ref().map_err(Clone::clone)
+}
+
+impl<'a> Locator<'a> {
+    /// With no `basis`, it takes the groups if any of them fails, and else the tests.
+    pub fn new(subject: &'a Subject, program: &'a Program, runner: &'a dyn Runner, baseline: &'a Baseline, mutants: &'a [Mutant], basis: Option<Basis>, seed: u64) -> Self {
+        Self {
+            subject,
+            program,
+            runner,
+            baseline,
+            seed,
+            mutants,
+            cases: Cases::of(baseline, basis),
+            outline: Outline::of(&subject.process.document),
+            on_sample: OnceLock::new(),
+            on_all: OnceLock::new(),
+            evidence: OnceLock::new(),
         }
-        let explanation = subject.relations.explain(&baseline.plan, group, &baseline.plan)?;
-        (Some(Basis::Groups), explanation.map(|explanation| explanation.to_string()))
-    } else {
-        for (_, run) in baseline.sources() {
-            spectrum.add(&run.coverage, run.verdict() != Verdict::Passed);
+    }
+
+    /// Every statement, the most suspicious first.
+    pub fn rank(&self, formula: Formula, method: Method) -> Result<Vec<Suspect>> {
+        let has_failures = self.cases.spectrum.failed() > 0;
+        let evidence = (has_failures && method == Method::Evidence).then(|| cached(&self.evidence, || self.gather())).transpose()?;
+        let by_mutants = matches!(method, Method::Metallaxis | Method::Muse) && has_failures;
+        let experiment = by_mutants.then(|| cached(&self.on_all, || self.experiment(self.baseline, self.mutants))).transpose()?;
+        let suspect = |id: Id| {
+            let (statement, counts) = (self.outline.index_of(self.program.tag(id))?, self.cases.spectrum.counts(id));
+            let shown = self.outline.statements[statement].clone();
+            let score = match experiment {
+                Some(experiment) if method == Method::Muse => experiment.muse(id),
+                Some(experiment) => experiment.metallaxis(id),
+                None => formula.score(counts),
+            };
+            let evidence = evidence.map(|all| &all[id as usize]).filter(|_| counts.ef > 0);
+            let suspect = Suspect {
+                name: shown.name,
+                kind: shown.kind,
+                line: shown.line,
+                score,
+                rank: 0.0,
+                statement,
+                failed: counts.ef,
+                passed: counts.ep,
+                evidence: evidence.map(Evidence::phrases).unwrap_or_default(),
+                copy_line: evidence.and_then(|evidence| evidence.copy_line),
+            };
+            Some(((score, evidence.map(Evidence::weight).unwrap_or_default()), suspect))
+        };
+        let suspects = self.program.variant().statements().sorted().filter_map(suspect);
+        let (keys, suspects): (Vec<_>, Vec<_>) = suspects.sorted_by(|a, b| b.0.partial_cmp(&a.0).unwrap_or(Ordering::Equal)).unzip();
+        Ok(suspects.into_iter().zip(mean_ranks(&keys)).map(|(suspect, rank)| Suspect { rank, ..suspect }).collect())
+    }
+
+    /// The mutants under which every group and every test passes.
+    pub fn repairs(&self) -> Result<Vec<Repair>> {
+        if self.baseline.passes() {
+            return Ok(Vec::new());
         }
-        let first =
-            baseline.failed_tests().next().map(|(test, _)| format!("`{}` fails", test.name()));
-        (first.as_ref().map(|_| Basis::Tests), first)
-    };
-    let process = Outline::of(&subject.process.document);
-    let suspect = |id| {
-        let (statement, counts) = (process.index_of(program.tag(id))?, spectrum.counts(id));
-        let shown = process.statements[statement].clone();
-        let score = formula.score(counts);
-        Some(Suspect {
-            name: shown.name,
-            kind: shown.kind,
-            line: shown.line,
-            score,
-            rank: 0.0,
-            statement,
-            failed: counts.ef,
-            passed: counts.ep,
-            ..Suspect::default()
+        let menders = |experiment: &Experiment, among: &[Mutant]| experiment.menders().map(|mutant| among[mutant].clone()).collect_vec();
+        let promising = menders(self.on_sample()?, self.mutants);
+        let document = &self.subject.process.document;
+        let repair = |mutant: Mutant| Repair { id: mutant.id(), line: mutant.line, changes: mutant.changes(document) };
+        Ok(menders(&self.experiment(self.baseline, &promising)?, &promising).into_iter().map(repair).collect())
+    }
+
+    /// The results of `locate`, with no repairs yet.
+    pub fn locate(&self, formula: Formula, method: Method) -> Result<Location> {
+        let warnings = self.baseline.plan.warnings.iter();
+        Ok(Location {
+            format: FORMAT,
+            dialect: self.subject.dialect(),
+            groups: self.baseline.group_counts(),
+            basis: (self.cases.spectrum.failed() > 0).then_some(self.cases.basis),
+            formula: match method {
+                Method::Evidence | Method::Spectrum => formula.to_string(),
+                Method::Metallaxis => "Metallaxis".into(),
+                Method::Muse => "MUSE".into(),
+            },
+            failed: self.cases.spectrum.failed(),
+            passed: self.cases.spectrum.passed(),
+            ranking: self.rank(formula, method)?,
+            example: self.cases.smallest_failure(self.subject)?,
+            repairs: Vec::new(),
+            warnings: warnings.map(|warning| warning.render(annotate_snippets::Level::WARNING)).collect(),
+            process: self.outline.clone(),
         })
-    };
-    let mut ranking = program.variant().statements().sorted().filter_map(suspect).collect_vec();
-    ranking.sort_by(|a, b| b.score.total_cmp(&a.score));
-    let ranks = mean_ranks(&ranking.iter().map(|suspect| suspect.score).collect_vec());
-    ranking.iter_mut().zip(ranks).for_each(|(suspect, rank)| suspect.rank = rank);
-    Ok(Location {
-        format: FORMAT,
-        dialect: subject.dialect(),
-        groups: baseline.group_counts(),
-        basis,
-        formula: formula.to_string(),
-        failed: spectrum.failed(),
-        passed: spectrum.passed(),
-        ranking,
-        example,
-        warnings: baseline
-            .plan
-            .warnings
-            .iter()
-            .map(|warning| warning.render(annotate_snippets::Level::WARNING))
-            .collect(),
-        process,
-        ..Location::default()
-    })
+    }
 }

@@ -13,3 +13,4 @@ pub mod tiny;
 mod values;
 mod verdicts;
 mod xpath;
+mod locate;
