@@ -20,21 +20,37 @@ pub fn generated(activities: usize, rows: usize) -> Option<TempDir> {
         println!("  skipped: it needs ../shared/bench/make-subject");
         return None;
     }
-    let (folder, seed) = (TempDir::new().unwrap(), std::env::var("SUBJECT_SEED").unwrap_or("2718".into()));
-    let options = [format!("--activities={activities}"), format!("--rows={rows}"), format!("--seed={seed}")];
-    assert!(Command::new("python3").arg(generator).arg(folder.path()).args(options).status().unwrap().success());
+    let (folder, seed) =
+        (TempDir::new().unwrap(), std::env::var("SUBJECT_SEED").unwrap_or("2718".into()));
+    let options =
+        [format!("--activities={activities}"), format!("--rows={rows}"), format!("--seed={seed}")];
+    assert!(
+        Command::new("python3")
+            .arg(generator)
+            .arg(folder.path())
+            .args(options)
+            .status()
+            .unwrap()
+            .success()
+    );
     Some(folder)
 }
 
 /// Runs a command that must succeed, in a folder.
 pub fn measure(folder: &Path, arguments: &str) -> Measure {
     let mut command = Command::new(env!("CARGO_BIN_EXE_bpelmorph"));
-    command.args(arguments.split_whitespace()).current_dir(folder).stdout(Stdio::null()).stderr(Stdio::null());
+    command
+        .args(arguments.split_whitespace())
+        .current_dir(folder)
+        .stdout(Stdio::null())
+        .stderr(Stdio::null());
     let (start, mut megabytes) = (Instant::now(), 0.0);
     let mut child = command.spawn().unwrap();
     while child.try_wait().unwrap().is_none() {
         megabytes = peak_megabytes(child.id()).unwrap_or(megabytes);
-        std::thread::sleep((start.elapsed() / 200).clamp(Duration::from_micros(200), Duration::from_millis(10)));
+        std::thread::sleep(
+            (start.elapsed() / 200).clamp(Duration::from_micros(200), Duration::from_millis(10)),
+        );
     }
     assert!(child.wait().unwrap().success(), "`{arguments}` failed");
     Measure { seconds: start.elapsed().as_secs_f64(), megabytes }

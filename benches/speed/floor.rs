@@ -60,18 +60,28 @@ impl<'a> Arena<'a> {
     /// Runs the process, and gives a hash of its output.
     pub fn run(&mut self, case: &Case<'a>) -> u64 {
         self.0.clear();
-        let mut output = std::hash::BuildHasherDefault::<std::hash::DefaultHasher>::default().build_hasher();
-        let fields = [(Name::FirstName, case.first_name), (Name::Surname, case.surname), (Name::Amount, case.amount)];
+        let mut output =
+            std::hash::BuildHasherDefault::<std::hash::DefaultHasher>::default().build_hasher();
+        let fields = [
+            (Name::FirstName, case.first_name),
+            (Name::Surname, case.surname),
+            (Name::Amount, case.amount),
+        ];
         let request = self.build(Name::Request, &fields);
-        let is_low_risk = self.field(request, Name::Amount).parse().is_ok_and(|amount: f64| amount < 10_000.0) && {
-            self.send(request, &mut output);
-            let risk = self.build(Name::Risk, &[(Name::Level, case.risk)]);
-            self.field(risk, Name::Level) == "low"
-        };
+        let is_low_risk =
+            self.field(request, Name::Amount).parse().is_ok_and(|amount: f64| amount < 10_000.0)
+                && {
+                    self.send(request, &mut output);
+                    let risk = self.build(Name::Risk, &[(Name::Level, case.risk)]);
+                    self.field(risk, Name::Level) == "low"
+                };
         if !is_low_risk {
             self.send(request, &mut output);
         }
-        let approval = self.build(Name::Approval, &[(Name::Accept, if is_low_risk { "true" } else { case.decision })]);
+        let approval = self.build(
+            Name::Approval,
+            &[(Name::Accept, if is_low_risk { "true" } else { case.decision })],
+        );
         self.send(approval, &mut output);
         output.finish()
     }

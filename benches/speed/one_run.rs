@@ -21,16 +21,32 @@ fn time(run: &mut impl FnMut()) -> f64 {
 }
 
 pub fn against_the_floor() {
-    let subject = Subject::open(&Path::new(env!("CARGO_MANIFEST_DIR")).join("corpora/loan-approval")).unwrap();
+    let subject =
+        Subject::open(&Path::new(env!("CARGO_MANIFEST_DIR")).join("corpora/loan-approval"))
+            .unwrap();
     let engine = Embedded::new(&subject.process, &subject.suite, 0).unwrap();
     let test = &subject.suite.tests().unwrap()[1];
     let run = engine.run(test);
-    assert!(run.verdict() == Verdict::Passed && [1, 2].iter().all(|&partner| run.output().sent(partner).count() == 1));
-    let case = Case { first_name: "Alan", surname: "Turing", amount: "1500", risk: "high", decision: "false" };
+    assert!(
+        run.verdict() == Verdict::Passed
+            && [1, 2].iter().all(|&partner| run.output().sent(partner).count() == 1)
+    );
+    let case = Case {
+        first_name: "Alan",
+        surname: "Turing",
+        amount: "1500",
+        risk: "high",
+        decision: "false",
+    };
     let mut arena = Arena::default();
     let mut by_hand = || _ = black_box(arena.run(black_box(&case)));
     let mut embedded = || _ = black_box(engine.run(black_box(test)));
-    let (floor, ours): (Vec<_>, Vec<_>) = (0..BATCHES).map(|_| (time(&mut by_hand), time(&mut embedded))).unzip();
-    let [floor, ours] = [floor, ours].map(|mut times| *times.select_nth_unstable_by(BATCHES / 2, f64::total_cmp).1);
-    println!("  written directly in Rust {floor:.0} ns; embedded engine, with mocks and checks, {ours:.0} ns: {:.1} times", ours / floor);
+    let (floor, ours): (Vec<_>, Vec<_>) =
+        (0..BATCHES).map(|_| (time(&mut by_hand), time(&mut embedded))).unzip();
+    let [floor, ours] =
+        [floor, ours].map(|mut times| *times.select_nth_unstable_by(BATCHES / 2, f64::total_cmp).1);
+    println!(
+        "  written directly in Rust {floor:.0} ns; embedded engine, with mocks and checks, {ours:.0} ns: {:.1} times",
+        ours / floor
+    );
 }

@@ -4,23 +4,35 @@ use crate::command::{generated, measure};
 
 pub fn shortcuts() {
     let Some(subject) = generated(400, 50) else { return };
-    let [fast, plain] = ["", "--no-shortcuts"].map(|path| measure(subject.path(), &format!("analyze . --jobs 2 {path}")));
+    let [fast, plain] = ["", "--no-shortcuts"]
+        .map(|path| measure(subject.path(), &format!("analyze . --jobs 2 {path}")));
     println!(
         "  400 activities, 50 rows: {:.2} s in {:.0} MB; without shortcuts {:.2} s: {:.1} times",
-        fast.seconds, fast.megabytes, plain.seconds, plain.seconds / fast.seconds
+        fast.seconds,
+        fast.megabytes,
+        plain.seconds,
+        plain.seconds / fast.seconds
     );
 }
 
 pub fn threads() {
     let Some(subject) = generated(100, 1000) else { return };
-    let [one, two] = [1, 2].map(|jobs| measure(subject.path(), &format!("analyze . --jobs {jobs}")).seconds);
-    println!("  100 activities, 1,000 rows: one thread {one:.2} s; two {two:.2} s: {:.2} times", one / two);
+    let [one, two] =
+        [1, 2].map(|jobs| measure(subject.path(), &format!("analyze . --jobs {jobs}")).seconds);
+    println!(
+        "  100 activities, 1,000 rows: one thread {one:.2} s; two {two:.2} s: {:.2} times",
+        one / two
+    );
 }
 
 pub fn rows() {
     let (Some(few), Some(many)) = (generated(100, 300), generated(100, 3000)) else { return };
-    let [few, many] = [few, many].map(|subject| measure(subject.path(), "analyze . --jobs 2").seconds);
-    println!("  100 activities: 300 rows {few:.2} s; 3,000 rows {many:.2} s: {:.1} times", many / few);
+    let [few, many] =
+        [few, many].map(|subject| measure(subject.path(), "analyze . --jobs 2").seconds);
+    println!(
+        "  100 activities: 300 rows {few:.2} s; 3,000 rows {many:.2} s: {:.1} times",
+        many / few
+    );
 }
 
 pub fn memory() {

@@ -101,7 +101,8 @@ impl<'a> Analyst<'a> {
         on_batch: &(dyn Fn(&[MutantResult]) + Sync),
     ) -> Result<Vec<MutantResult>> {
         self.in_batches(mutants, |batch| {
-            let results = self.judge_batch(&batch.iter().map(|&index| &mutants[index]).collect_vec())?;
+            let results =
+                self.judge_batch(&batch.iter().map(|&index| &mutants[index]).collect_vec())?;
             on_batch(&results);
             Ok(batch.iter().copied().zip(results).collect())
         })
@@ -109,22 +110,44 @@ impl<'a> Analyst<'a> {
 
     /// Runs mutants on the default schedule without classifying them, so the original need not
     /// pass. `sum_up` is given the index and the outcomes of each that can run.
-    pub fn try_out<T: Send>(&self, mutants: &[Mutant], sum_up: impl Fn(usize, Outcomes) -> T + Sync) -> Result<Vec<T>> {
+    pub fn try_out<T: Send>(
+        &self,
+        mutants: &[Mutant],
+        sum_up: impl Fn(usize, Outcomes) -> T + Sync,
+    ) -> Result<Vec<T>> {
         self.in_batches(mutants, |batch| {
-            let compile = |&index: &usize| Some((index, self.compiler.compile(&mutants[index]).ok()?));
+            let compile =
+                |&index: &usize| Some((index, self.compiler.compile(&mutants[index]).ok()?));
             let (indices, candidates): (Vec<_>, Vec<_>) = batch.iter().filter_map(compile).unzip();
             let records = trial::hold(self, &*self.runner.deploy(&candidates)?, &candidates)?;
-            Ok(indices.into_iter().zip(records).map(|(index, record)| (index, sum_up(index, record.outcomes))).collect())
+            Ok(indices
+                .into_iter()
+                .zip(records)
+                .map(|(index, record)| (index, sum_up(index, record.outcomes)))
+                .collect())
         })
     }
 
     /// Works through the indices of the mutants in parallel batches, and puts the results in order.
-    fn in_batches<T: Send>(&self, mutants: &[Mutant], work: impl Fn(&[usize]) -> Result<Vec<(usize, T)>> + Sync) -> Result<Vec<T>> {
+    fn in_batches<T: Send>(
+        &self,
+        mutants: &[Mutant],
+        work: impl Fn(&[usize]) -> Result<Vec<(usize, T)>> + Sync,
+    ) -> Result<Vec<T>> {
         // Neighbours in the process share the most work, and enough batches keep every thread busy.
         let order = (0..mutants.len()).sorted_by_key(|&index| mutants[index].site).collect_vec();
-        let size = mutants.len().div_ceil(8 * rayon::current_num_threads()).clamp(1, self.runner.batch_size());
-        let batches: Vec<_> = order.par_chunks(size).with_max_len(1).map(&work).collect::<Result<_>>()?;
-        Ok(batches.into_iter().flatten().sorted_by_key(|(index, _)| *index).map(|(_, result)| result).collect())
+        let size = mutants
+            .len()
+            .div_ceil(8 * rayon::current_num_threads())
+            .clamp(1, self.runner.batch_size());
+        let batches: Vec<_> =
+            order.par_chunks(size).with_max_len(1).map(&work).collect::<Result<_>>()?;
+        Ok(batches
+            .into_iter()
+            .flatten()
+            .sorted_by_key(|(index, _)| *index)
+            .map(|(_, result)| result)
+            .collect())
     }
 
     fn judge_batch(&self, mutants: &[&Mutant]) -> Result<Vec<MutantResult>> {

@@ -74,7 +74,11 @@ pub fn hold(
 ) -> Result<Vec<Record>> {
     let plan = &analyst.baseline.plan;
     let record = |mutant| Record {
-        outcomes: Outcomes { cells: vec![b'-'; plan.tests.len()], group_verdicts: vec![b'-'; plan.groups.len()], flipped_tests: Vec::new() },
+        outcomes: Outcomes {
+            cells: vec![b'-'; plan.tests.len()],
+            group_verdicts: vec![b'-'; plan.groups.len()],
+            flipped_tests: Vec::new(),
+        },
         is_done: deployment.refusal(mutant).is_some(),
         ..Record::default()
     };
@@ -133,7 +137,12 @@ impl Trial<'_> {
                 record.is_endless = seen.run.is_cut_short;
             }
             record.note(&seen, is_source);
-if is_source && (seen.run.verdict() == Verdict::Passed) != (original.verdict() == Verdict::Passed) { record.outcomes.flipped_tests.push(index); }
+            if is_source
+                && (seen.run.verdict() == Verdict::Passed)
+                    != (original.verdict() == Verdict::Passed)
+            {
+                record.outcomes.flipped_tests.push(index);
+            }
             record.is_done = options.first_kill && record.detected.by(options.oracle);
             column[mutant] = Some(seen);
         }

@@ -90,8 +90,9 @@ impl Analyst<'_> {
         });
         result.failed_group = record.failed_group.map(|failed| failed.explanation);
         result.detected = record.detected;
-        [result.cells, result.group_verdicts] = [record.outcomes.cells, record.outcomes.group_verdicts]
-            .map(|cells| String::from_utf8(cells).expect("cells are ASCII"));
+        [result.cells, result.group_verdicts] =
+            [record.outcomes.cells, record.outcomes.group_verdicts]
+                .map(|cells| String::from_utf8(cells).expect("cells are ASCII"));
     }
 
     /// How the chosen oracle detects the mutant, if it does.
@@ -133,8 +134,11 @@ impl Analyst<'_> {
             (Oracle::Relations, _) => {
                 let failed = record.failed_group.as_ref()?;
                 let group = &plan.groups[failed.index];
-                let verdict =
-                    if record.outcomes.group_verdicts[failed.index] == b'v' { "violated" } else { "broken" };
+                let verdict = if record.outcomes.group_verdicts[failed.index] == b'v' {
+                    "violated"
+                } else {
+                    "broken"
+                };
                 let relation = &self.subject.relations.all()[group.relation].name;
                 (
                     kind(failed.is_endless),

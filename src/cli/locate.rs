@@ -48,9 +48,21 @@ impl Locate {
         let out = report::Folder::claim(&common.out, report::LOCATION_FILES)?;
         let runner = Embedded::new(&subject.process, &subject.suite, common.seed)?;
         let baseline = Baseline::of(&subject, &runner, common.seed)?;
-        let selection = Selection { catalogue: self.catalogue, operators: self.operators, ..Selection::default() };
+        let selection = Selection {
+            catalogue: self.catalogue,
+            operators: self.operators,
+            ..Selection::default()
+        };
         let mutants = selection.mutants(&subject.settings, &subject.process, common.seed)?;
-        let locator = Locator::new(&subject, &runner.program, &runner, &baseline, &mutants, self.over, common.seed);
+        let locator = Locator::new(
+            &subject,
+            &runner.program,
+            &runner,
+            &baseline,
+            &mutants,
+            self.over,
+            common.seed,
+        );
         let mut location = locator.locate(self.formula, self.method)?;
         if !self.no_repairs {
             location.repairs = locator.repairs()?;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::model::{
-    Activity, Copy, Expression, From, Function, Kind, Location, PROCESS, Slot, To,  Traffic,
+    Activity, Copy, Expression, From, Function, Kind, Location, PROCESS, Slot, To, Traffic,
 };
 use super::{Id, Variant};
 
@@ -109,7 +109,9 @@ impl<'a> Touches<'a> {
     }
 
     fn traffic(&mut self, traffic: &'a Traffic, comes_in: bool) {
-        for variable in traffic.transfer.variables() { self.slot(variable.slot, comes_in, &variable.name); }
+        for variable in traffic.transfer.variables() {
+            self.slot(variable.slot, comes_in, &variable.name);
+        }
         for correlation in &traffic.correlations {
             self.slot(
                 correlation.set,

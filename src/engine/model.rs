@@ -374,15 +374,15 @@ impl Activity {
     }
 
     /// The message that it sends.
-pub fn sent(&self) -> Option<&Traffic> {
-    match &self.kind {
-        Kind::Invoke(invoke) => Some(&invoke.request),
-        Kind::Reply(reply) => Some(&reply.response),
-        _ => None,
+    pub fn sent(&self) -> Option<&Traffic> {
+        match &self.kind {
+            Kind::Invoke(invoke) => Some(&invoke.request),
+            Kind::Reply(reply) => Some(&reply.response),
+            _ => None,
+        }
     }
-}
 
-/// What it waits for: a pick's events, or a scope's.
+    /// What it waits for: a pick's events, or a scope's.
     pub fn events(&self) -> Option<&Events> {
         match &self.kind {
             Kind::Pick(events) => Some(events),

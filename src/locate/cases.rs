@@ -27,16 +27,31 @@ pub struct Cases<'a> {
 
 impl<'a> Cases<'a> {
     pub fn of(baseline: &'a Baseline, basis: Option<Basis>) -> Self {
-        let basis = basis.unwrap_or(if baseline.failed_groups().next().is_some() { Basis::Groups } else { Basis::Tests });
-        let group = |(group, verdict): (&'a Group, _)| Case { tests: group.tests.to_vec(), group: Some(group), has_failed: verdict != relation::Verdict::Satisfied };
-        let test = |index: usize| Case { tests: vec![index], group: None, has_failed: baseline.runs[index].verdict() != Verdict::Passed };
+        let basis = basis.unwrap_or(if baseline.failed_groups().next().is_some() {
+            Basis::Groups
+        } else {
+            Basis::Tests
+        });
+        let group = |(group, verdict): (&'a Group, _)| Case {
+            tests: group.tests.to_vec(),
+            group: Some(group),
+            has_failed: verdict != relation::Verdict::Satisfied,
+        };
+        let test = |index: usize| Case {
+            tests: vec![index],
+            group: None,
+            has_failed: baseline.runs[index].verdict() != Verdict::Passed,
+        };
         let all: Vec<Case> = match basis {
             Basis::Groups => baseline.groups().map(group).collect(),
             Basis::Tests => (0..baseline.plan.sources).map(test).collect(),
         };
         let mut spectrum = Spectrum::default();
         for case in &all {
-            let coverage = case.group.map_or_else(|| baseline.runs[case.tests[0]].coverage.clone(), |group| baseline.coverage(group));
+            let coverage = case.group.map_or_else(
+                || baseline.runs[case.tests[0]].coverage.clone(),
+                |group| baseline.coverage(group),
+            );
             spectrum.add(&coverage, case.has_failed);
         }
         Self { baseline, basis, all, spectrum }
@@ -52,16 +67,25 @@ impl<'a> Cases<'a> {
     /// The failure whose runs took the fewest steps, laid out. A violated group says more than a
     /// broken one.
     pub fn smallest_failure(&self, subject: &Subject) -> Result<Option<String>> {
-        let Baseline { plan, runs } = self.baseline;
+        let Baseline { plan, runs, .. } = self.baseline;
         let size = |case: &&Case| {
-            let is_broken = case.group.is_some_and(|group| group.original == Some(relation::Verdict::Broken));
+            let is_broken =
+                case.group.is_some_and(|group| group.original == Some(relation::Verdict::Broken));
             (is_broken, case.tests.iter().map(|&test| runs[test].steps).sum::<u64>())
         };
-        let Some(case) = self.all.iter().filter(|case| case.has_failed).min_by_key(size) else { return Ok(None) };
+        let Some(case) = self.all.iter().filter(|case| case.has_failed).min_by_key(size) else {
+            return Ok(None);
+        };
         let test = &plan.tests[case.tests[0]];
         Ok(match case.group {
-            Some(group) => subject.relations.explain(plan, group, plan)?.map(|explanation| explanation.to_string()),
-            None => runs[case.tests[0]].judged().problem().map(|problem| format!("`{}` fails: {}", test.name(), problem.describe(test))),
+            Some(group) => subject
+                .relations
+                .explain(plan, group, plan)?
+                .map(|explanation| explanation.to_string()),
+            None => runs[case.tests[0]]
+                .judged()
+                .problem()
+                .map(|problem| format!("`{}` fails: {}", test.name(), problem.describe(test))),
         })
     }
 }

@@ -49,17 +49,30 @@ impl Evidence {
     pub fn weight(&self) -> [f64; 6] {
         let convincing = if self.mended >= 0.5 { self.mended } else { 0.0 };
         let involvement = [self.computed, self.switched, 0.5 * self.holds, 0.4 * self.steered];
-        [convincing, involvement.into_iter().fold(0.0, f64::max), -self.computed_right, self.switched, self.parted, self.mended]
+        [
+            convincing,
+            involvement.into_iter().fold(0.0, f64::max),
+            -self.computed_right,
+            self.switched,
+            self.parted,
+            self.mended,
+        ]
     }
 
     pub fn phrases(&self) -> Vec<String> {
-        let phrase = |share: f64, what: &str| (share > 0.0).then(|| format!("{what} {:.0}% of the sampled failures", 100.0 * share));
+        let phrase = |share: f64, what: &str| {
+            (share > 0.0).then(|| format!("{what} {:.0}% of the sampled failures", 100.0 * share))
+        };
         let phrases = [
-            (self.mended >= 0.5).then(|| format!("its mutant {} mends more than it breaks", self.mender)),
+            (self.mended >= 0.5)
+                .then(|| format!("its mutant {} mends more than it breaks", self.mender)),
             phrase(self.computed, "computes the wrong output in"),
             phrase(self.switched, "switching it mends"),
             phrase(self.parted, "source and follow-up part ways here in"),
-            phrase(if self.computed > 0.0 { 0.0 } else { self.steered }, "steers the wrong output in"),
+            phrase(
+                if self.computed > 0.0 { 0.0 } else { self.steered },
+                "steers the wrong output in",
+            ),
             self.copy_line.map(|line| format!("see its copy at line {line}")),
         ];
         phrases.into_iter().flatten().collect()
@@ -77,53 +90,96 @@ impl Locator<'_> {
     /// The evidence on each statement, by id.
     pub(super) fn gather(&self) -> Result<Vec<Evidence>> {
         let statements = self.program.variant().statements().collect_vec();
-        let mut all = (0..=statements.iter().copied().max().unwrap_or(0)).map(|_| Evidence::default()).collect_vec();
+        let mut all = (0..=statements.iter().copied().max().unwrap_or(0))
+            .map(|_| Evidence::default())
+            .collect_vec();
         // A real engine would take minutes over the mutants, and cannot be watched.
         let Some(embedded) = self.runner.embedded() else { return Ok(all) };
         let clues = |has_failed| {
             let cases = self.cases.sample(has_failed, SLICED);
             let every = cases.len().div_ceil(SWITCHED);
-            let examine = |facts: &mut Facts, (index, case): (usize, &Case)| self.examine(embedded, case, facts, has_failed && index % every == 0);
-            cases.into_par_iter().enumerate().with_min_len(8).map_init(Facts::default, examine).collect::<Result<Vec<_>>>()
+            let examine = |facts: &mut Facts, (index, case): (usize, &Case)| {
+                self.examine(embedded, case, facts, has_failed && index % every == 0)
+            };
+            cases
+                .into_par_iter()
+                .enumerate()
+                .with_min_len(8)
+                .map_init(Facts::default, examine)
+                .collect::<Result<Vec<_>>>()
         };
         let (failures, passes, experiment) = (clues(true)?, clues(false)?, self.on_sample()?);
         let switches = failures.iter().filter_map(|clues| clues.switches.as_ref()).collect_vec();
         for id in statements {
             let tag = self.program.tag(id);
-            let computed = |tag: Tag, cases: &[Clues]| share(cases, |clues| clues.slice.data.contains(tag.id().index() as u32));
-            let children = tag.subtree_where(|inner| inner == tag || !bpel::is_activity(inner)).filter(|inner| *inner != tag && bpel::is_activity(*inner));
-            let net = |flipped: super::mutants::Tally| flipped.failed as f64 / experiment.all.failed as f64 - flipped.passed as f64 / experiment.all.passed.max(1) as f64;
-            let effects = experiment.effects(id).iter().map(|effect| (net(effect.flipped_in_all), &self.mutants[effect.mutant]));
+            let computed = |tag: Tag, cases: &[Clues]| {
+                share(cases, |clues| clues.slice.data.contains(tag.id().index() as u32))
+            };
+            let children = tag
+                .subtree_where(|inner| inner == tag || !bpel::is_activity(inner))
+                .filter(|inner| *inner != tag && bpel::is_activity(*inner));
+            let net = |flipped: super::mutants::Tally| {
+                flipped.failed as f64 / experiment.all.failed as f64
+                    - flipped.passed as f64 / experiment.all.passed.max(1) as f64
+            };
+            let effects = experiment
+                .effects(id)
+                .iter()
+                .map(|effect| (net(effect.flipped_in_all), &self.mutants[effect.mutant]));
             let best = effects.rev().max_by(|a, b| a.0.total_cmp(&b.0)).filter(|best| best.0 > 0.0);
-            let mended_copy = best.filter(|best| best.0 >= 0.5).and_then(|best| tag.document().tag(best.1.site).lineage().find(|outer| outer.local() == "copy"));
-            let sliced_copy = tag.named("copy").filter(|copy| computed(*copy, &failures) > 0.0).exactly_one().ok();
+            let mended_copy = best.filter(|best| best.0 >= 0.5).and_then(|best| {
+                tag.document().tag(best.1.site).lineage().find(|outer| outer.local() == "copy")
+            });
+            let sliced_copy = tag
+                .named("copy")
+                .filter(|copy| computed(*copy, &failures) > 0.0)
+                .exactly_one()
+                .ok();
             all[id as usize] = Evidence {
                 mended: best.map_or(0.0, |best| best.0),
                 mender: best.map(|best| best.1.id()).unwrap_or_default(),
                 computed: computed(tag, &failures),
-                steered: share(&failures, |clues| clues.slice.all.contains(tag.id().index() as u32)),
+                steered: share(&failures, |clues| {
+                    clues.slice.all.contains(tag.id().index() as u32)
+                }),
                 holds: children.map(|child| computed(child, &failures)).fold(0.0, f64::max),
                 computed_right: computed(tag, &passes),
                 switched: share(&switches, |mending| mending.contains(&id)),
                 parted: share(&failures, |clues| clues.parting == Some(id)),
-                copy_line: mended_copy.or(sliced_copy).filter(|_| tag.named("copy").count() > 1).map(Tag::line),
+                copy_line: mended_copy
+                    .or(sliced_copy)
+                    .filter(|_| tag.named("copy").count() > 1)
+                    .map(Tag::line),
             };
         }
         Ok(all)
     }
 
-    fn examine(&self, embedded: &Embedded, case: &Case, facts: &mut Facts, switches: bool) -> Result<Clues> {
+    fn examine(
+        &self,
+        embedded: &Embedded,
+        case: &Case,
+        facts: &mut Facts,
+        switches: bool,
+    ) -> Result<Clues> {
         let (mut slice, mut decisions) = (Slice::default(), Vec::new());
         for (&test, names) in case.tests.iter().zip(self.checked_names(case)?) {
             let mut trace = Trace::new(self.program, facts);
-            let terms = Terms { budget: MAX_TRACED_STEPS, ..Terms::like(&self.baseline.runs[test], false) };
+            let terms =
+                Terms { budget: MAX_TRACED_STEPS, ..Terms::like(&self.baseline.runs[test], false) };
             embedded.stage(None, &self.baseline.plan.tests[test], terms).run(Some(&mut trace));
-            if let Some(names) = names { slice.unite(&trace.slice(&names)); }
+            if let Some(names) = names {
+                slice.unite(&trace.slice(&names));
+            }
             decisions.push(trace.decisions);
         }
-        let parts_at = |other: &Vec<(Id, bool)>| decisions[0].iter().zip(other).find(|(own, other)| own != other).map(|(own, _)| own.0);
-        let can_switch = switches && case.tests.iter().all(|&test| self.baseline.runs[test].steps < MAX_TRACED_STEPS);
-        let switches = can_switch.then(|| self.mending_switches(embedded, case, &decisions)).transpose()?;
+        let parts_at = |other: &Vec<(Id, bool)>| {
+            decisions[0].iter().zip(other).find(|(own, other)| own != other).map(|(own, _)| own.0)
+        };
+        let can_switch = switches
+            && case.tests.iter().all(|&test| self.baseline.runs[test].steps < MAX_TRACED_STEPS);
+        let switches =
+            can_switch.then(|| self.mending_switches(embedded, case, &decisions)).transpose()?;
         Ok(Clues { slice, parting: decisions.iter().find_map(parts_at), switches })
     }
 
@@ -136,15 +192,29 @@ impl Locator<'_> {
         match failure.group {
             Some(group) => {
                 for (member, output) in relations.retry(plan, group, plan)?.blamed() {
-                    let Some(run) = failure.tests.get(member).map(|&test| &plan.outputs[test]) else { continue };
+                    let Some(run) = failure.tests.get(member).map(|&test| &plan.outputs[test])
+                    else {
+                        continue;
+                    };
                     let reads = relations.reads(output, run);
-                    names[member].get_or_insert_with(Vec::new).extend(reads.iter().filter_map(|read| name_at(run, read.channel, &read.path)));
+                    names[member].get_or_insert_with(Vec::new).extend(
+                        reads.iter().filter_map(|read| name_at(run, read.channel, &read.path)),
+                    );
                 }
             }
             None => {
-                let (test, run) = (&plan.tests[failure.tests[0]], &self.baseline.runs[failure.tests[0]]);
-                let checked = run.judged().problem().and_then(|problem| syntax::parse(&problem.checked(test)?).ok());
-                names[0] = Some(checked.iter().flat_map(|checked| checked.walk().filter_map(last_name)).collect());
+                let (test, run) =
+                    (&plan.tests[failure.tests[0]], &self.baseline.runs[failure.tests[0]]);
+                let checked = run
+                    .judged()
+                    .problem()
+                    .and_then(|problem| syntax::parse(&problem.checked(test)?).ok());
+                names[0] = Some(
+                    checked
+                        .iter()
+                        .flat_map(|checked| checked.walk().filter_map(last_name))
+                        .collect(),
+                );
             }
         }
         if !case.has_failed || names.iter().all(Option::is_none) {
@@ -174,5 +244,7 @@ fn name_at(output: &Output, channel: Channel, path: &[u32]) -> Option<String> {
 
 fn last_name(expr: &syntax::Expr) -> Option<String> {
     let Kind::Path { steps, .. } = &expr.kind else { return None };
-    steps.iter().rev().find_map(|step| if let Test::Name(name) = &step.test { Some(name.local.clone()) } else { None })
+    steps.iter().rev().find_map(|step| {
+        if let Test::Name(name) = &step.test { Some(name.local.clone()) } else { None }
+    })
 }

@@ -69,7 +69,15 @@ fn cached<T>(cell: &OnceLock<Result<T>>, make: impl FnOnce() -> Result<T>) -> Re
 
 impl<'a> Locator<'a> {
     /// With no `basis`, it takes the groups if any of them fails, and else the tests.
-    pub fn new(subject: &'a Subject, program: &'a Program, runner: &'a dyn Runner, baseline: &'a Baseline, mutants: &'a [Mutant], basis: Option<Basis>, seed: u64) -> Self {
+    pub fn new(
+        subject: &'a Subject,
+        program: &'a Program,
+        runner: &'a dyn Runner,
+        baseline: &'a Baseline,
+        mutants: &'a [Mutant],
+        basis: Option<Basis>,
+        seed: u64,
+    ) -> Self {
         Self {
             subject,
             program,
@@ -88,11 +96,16 @@ impl<'a> Locator<'a> {
     /// Every statement, the most suspicious first.
     pub fn rank(&self, formula: Formula, method: Method) -> Result<Vec<Suspect>> {
         let has_failures = self.cases.spectrum.failed() > 0;
-        let evidence = (has_failures && method == Method::Evidence).then(|| cached(&self.evidence, || self.gather())).transpose()?;
+        let evidence = (has_failures && method == Method::Evidence)
+            .then(|| cached(&self.evidence, || self.gather()))
+            .transpose()?;
         let by_mutants = matches!(method, Method::Metallaxis | Method::Muse) && has_failures;
-        let experiment = by_mutants.then(|| cached(&self.on_all, || self.experiment(self.baseline, self.mutants))).transpose()?;
+        let experiment = by_mutants
+            .then(|| cached(&self.on_all, || self.experiment(self.baseline, self.mutants)))
+            .transpose()?;
         let suspect = |id: Id| {
-            let (statement, counts) = (self.outline.index_of(self.program.tag(id))?, self.cases.spectrum.counts(id));
+            let (statement, counts) =
+                (self.outline.index_of(self.program.tag(id))?, self.cases.spectrum.counts(id));
             let shown = self.outline.statements[statement].clone();
             let score = match experiment {
                 Some(experiment) if method == Method::Muse => experiment.muse(id),
@@ -115,8 +128,13 @@ impl<'a> Locator<'a> {
             Some(((score, evidence.map(Evidence::weight).unwrap_or_default()), suspect))
         };
         let suspects = self.program.variant().statements().sorted().filter_map(suspect);
-        let (keys, suspects): (Vec<_>, Vec<_>) = suspects.sorted_by(|a, b| b.0.partial_cmp(&a.0).unwrap_or(Ordering::Equal)).unzip();
-        Ok(suspects.into_iter().zip(mean_ranks(&keys)).map(|(suspect, rank)| Suspect { rank, ..suspect }).collect())
+        let (keys, suspects): (Vec<_>, Vec<_>) =
+            suspects.sorted_by(|a, b| b.0.partial_cmp(&a.0).unwrap_or(Ordering::Equal)).unzip();
+        Ok(suspects
+            .into_iter()
+            .zip(mean_ranks(&keys))
+            .map(|(suspect, rank)| Suspect { rank, ..suspect })
+            .collect())
     }
 
     /// The mutants under which every group and every test passes.
@@ -124,11 +142,20 @@ impl<'a> Locator<'a> {
         if self.baseline.passes() {
             return Ok(Vec::new());
         }
-        let menders = |experiment: &Experiment, among: &[Mutant]| experiment.menders().map(|mutant| among[mutant].clone()).collect_vec();
+        let menders = |experiment: &Experiment, among: &[Mutant]| {
+            experiment.menders().map(|mutant| among[mutant].clone()).collect_vec()
+        };
         let promising = menders(self.on_sample()?, self.mutants);
         let document = &self.subject.process.document;
-        let repair = |mutant: Mutant| Repair { id: mutant.id(), line: mutant.line, changes: mutant.changes(document) };
-        Ok(menders(&self.experiment(self.baseline, &promising)?, &promising).into_iter().map(repair).collect())
+        let repair = |mutant: Mutant| Repair {
+            id: mutant.id(),
+            line: mutant.line,
+            changes: mutant.changes(document),
+        };
+        Ok(menders(&self.experiment(self.baseline, &promising)?, &promising)
+            .into_iter()
+            .map(repair)
+            .collect())
     }
 
     /// The results of `locate`, with no repairs yet.
@@ -149,7 +176,9 @@ impl<'a> Locator<'a> {
             ranking: self.rank(formula, method)?,
             example: self.cases.smallest_failure(self.subject)?,
             repairs: Vec::new(),
-            warnings: warnings.map(|warning| warning.render(annotate_snippets::Level::WARNING)).collect(),
+            warnings: warnings
+                .map(|warning| warning.render(annotate_snippets::Level::WARNING))
+                .collect(),
             process: self.outline.clone(),
         })
     }

@@ -37,7 +37,11 @@ struct Switched<'a> {
 
 impl Runs for Switched<'_> {
     fn planned(&self, test: usize) -> Result<&Observed> {
-        Ok(self.runs.iter().find(|run| run.0 == test).map_or(&self.locator.baseline.plan.observed[test], |run| &run.1))
+        Ok(self
+            .runs
+            .iter()
+            .find(|run| run.0 == test)
+            .map_or(&self.locator.baseline.plan.observed[test], |run| &run.1))
     }
 
     fn fresh(&self, test: &Test) -> Result<Observed> {
@@ -48,11 +52,20 @@ impl Runs for Switched<'_> {
 impl Locator<'_> {
     /// The conditions that mend a case when switched, in one of its runs or in all. Each is tried
     /// at its first evaluation, at its last, and at every one. `decisions` are those of each run.
-    pub(super) fn mending_switches(&self, embedded: &Embedded, case: &Case, decisions: &[Vec<(Id, bool)>]) -> Result<Vec<Id>> {
+    pub(super) fn mending_switches(
+        &self,
+        embedded: &Embedded,
+        case: &Case,
+        decisions: &[Vec<(Id, bool)>],
+    ) -> Result<Vec<Id>> {
         let mut mending = Vec::new();
         for condition in decisions.iter().flatten().map(|decision| decision.0).unique() {
-            let counts = decisions.iter().map(|run| run.iter().filter(|decision| decision.0 == condition).count());
-            let ats = counts.flat_map(|count| if count > 1 { vec![Some(0), Some(count - 1), None] } else { vec![Some(0)] });
+            let counts = decisions
+                .iter()
+                .map(|run| run.iter().filter(|decision| decision.0 == condition).count());
+            let ats = counts.flat_map(|count| {
+                if count > 1 { vec![Some(0), Some(count - 1), None] } else { vec![Some(0)] }
+            });
             for at in ats.unique() {
                 if self.mends(embedded, case, Switch { condition, at, seen: 0 })? {
                     mending.push(condition);
@@ -69,10 +82,18 @@ impl Locator<'_> {
             let terms = Terms::like(&self.baseline.runs[test], false);
             embedded.stage(None, &plan.tests[test], terms).run(Some(&mut switch.clone()))
         };
-        let Some(group) = case.group else { return Ok(run(case.tests[0]).verdict() == Verdict::Passed) };
-        let all = case.tests.iter().map(|&test| (test, relations.observe(run(test).output()))).collect_vec();
+        let Some(group) = case.group else {
+            return Ok(run(case.tests[0]).verdict() == Verdict::Passed);
+        };
+        let all = case
+            .tests
+            .iter()
+            .map(|&test| (test, relations.observe(run(test).output())))
+            .collect_vec();
         for runs in all.iter().map(|one| vec![one.clone()]).chain([all.clone()]) {
-            if relations.judge(plan, group, &Switched { locator: self, embedded, runs })? == Some(relation::Verdict::Satisfied) {
+            if relations.judge(plan, group, &Switched { locator: self, embedded, runs })?
+                == Some(relation::Verdict::Satisfied)
+            {
                 return Ok(true);
             }
         }

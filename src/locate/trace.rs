@@ -65,7 +65,17 @@ pub struct Trace<'a> {
 impl<'a> Trace<'a> {
     pub fn new(program: &'a Program, facts: &'a mut Facts) -> Self {
         let (writes, guards, decided) = Default::default();
-        Self { program, facts, writes, guards, decided, sent: Vec::new(), fault: Slice::default(), copying: None, decisions: Vec::new() }
+        Self {
+            program,
+            facts,
+            writes,
+            guards,
+            decided,
+            sent: Vec::new(),
+            fault: Slice::default(),
+            copying: None,
+            decisions: Vec::new(),
+        }
     }
 
     /// What the elements with these names depend on, in the messages that the run sent. With no
@@ -73,11 +83,18 @@ impl<'a> Trace<'a> {
     pub fn slice(&self, names: &[String]) -> Slice {
         let mut slice = Slice::default();
         let mentions = |name: &String, write: &Write| write.0.path.contains(name);
-        let holders = self.sent.iter().cartesian_product(names).filter(|(sent, name)| sent.names.contains(name.as_str()));
+        let holders = self
+            .sent
+            .iter()
+            .cartesian_product(names)
+            .filter(|(sent, name)| sent.names.contains(name.as_str()));
         let holders = holders.collect_vec();
         for (sent, name) in &holders {
             let is_specific = sent.writes.iter().any(|write| mentions(name, write));
-            sent.writes.iter().filter(|write| !is_specific || mentions(name, write)).for_each(|write| slice.unite(&write.1));
+            sent.writes
+                .iter()
+                .filter(|write| !is_specific || mentions(name, write))
+                .for_each(|write| slice.unite(&write.1));
             slice.all.unite(&sent.cause.all);
         }
         if holders.is_empty() {
@@ -99,7 +116,9 @@ impl<'a> Trace<'a> {
             own.insert(tag.id().index() as u32);
         }
         let mut slice = Slice { data: own.clone(), all: own };
-        tag.ancestors().filter_map(|outer| self.decided.get(&outer.id())).for_each(|decision| slice.all.unite(decision));
+        tag.ancestors()
+            .filter_map(|outer| self.decided.get(&outer.id()))
+            .for_each(|decision| slice.all.unite(decision));
         for read in reads {
             self.visible(read).for_each(|write| slice.unite(&write.1));
             self.guards.get(&read.variable).into_iter().for_each(|guard| slice.all.unite(guard));
@@ -109,7 +128,9 @@ impl<'a> Trace<'a> {
 
     fn visible(&self, read: &Access) -> impl Iterator<Item = &Write> {
         let writes = self.writes.get(&read.variable).into_iter().flatten().rev();
-        writes.filter(|write| write.0.overlaps(read)).take_while_inclusive(|write| !write.0.hides(read))
+        writes
+            .filter(|write| write.0.overlaps(read))
+            .take_while_inclusive(|write| !write.0.hides(read))
     }
 
     fn write(&mut self, targets: &[Access], slice: Slice) {
@@ -130,8 +151,14 @@ impl<'a> Trace<'a> {
     fn decide(&mut self, condition: Tag) {
         let reads = self.accesses(condition);
         let slice = self.action(condition, &reads.reads).all;
-        let Some(activity) = condition.ancestors().find(|outer| bpel::is_activity(*outer)) else { return };
-        let guarded = self.facts.guarded.entry(condition.id()).or_insert_with(|| guarded_by(condition, activity));
+        let Some(activity) = condition.ancestors().find(|outer| bpel::is_activity(*outer)) else {
+            return;
+        };
+        let guarded = self
+            .facts
+            .guarded
+            .entry(condition.id())
+            .or_insert_with(|| guarded_by(condition, activity));
         guarded.iter().for_each(|variable| self.guards.entry(*variable).or_default().unite(&slice));
         self.decided.entry(activity.id()).or_default().unite(&slice);
     }
@@ -141,12 +168,23 @@ impl<'a> Trace<'a> {
         let tag = bpel::statement_of(tag).unwrap_or(tag);
         let accesses = self.accesses(tag);
         if let Some(traffic) = self.program.variant().activity(id).sent() {
-            let values = traffic.transfer.variables().filter_map(|variable| machine.value(frame, variable.slot));
-            let mut names: BTreeSet<_> = traffic.message.parts.iter().map(|part| part.element_name().local()).collect();
+            let values = traffic
+                .transfer
+                .variables()
+                .filter_map(|variable| machine.value(frame, variable.slot));
+            let mut names: BTreeSet<_> =
+                traffic.message.parts.iter().map(|part| part.element_name().local()).collect();
             values.for_each(|value| add_names(value, &mut names));
-            let mut writes = accesses.reads.iter().flat_map(|read| self.visible(read)).cloned().collect_vec();
-            let guards = accesses.reads.iter().filter_map(|read| self.guards.get(&read.variable)).collect_vec();
-            writes.iter_mut().for_each(|write| guards.iter().for_each(|guard| Rc::make_mut(&mut write.1).all.unite(guard)));
+            let mut writes =
+                accesses.reads.iter().flat_map(|read| self.visible(read)).cloned().collect_vec();
+            let guards = accesses
+                .reads
+                .iter()
+                .filter_map(|read| self.guards.get(&read.variable))
+                .collect_vec();
+            writes.iter_mut().for_each(|write| {
+                guards.iter().for_each(|guard| Rc::make_mut(&mut write.1).all.unite(guard))
+            });
             self.sent.push(Sent { cause: self.action(tag, &[]), writes, names });
         }
         // A mock's answer does not follow from the request, but a real partner's would.
@@ -181,7 +219,8 @@ impl Observer for Trace<'_> {
                 self.decide(self.program.tag(condition.id));
             }
             Event::Faulted(id, _) => {
-                let tag = self.copying.take().map_or(self.program.tag(id), |copy| document.tag(copy));
+                let tag =
+                    self.copying.take().map_or(self.program.tag(id), |copy| document.tag(copy));
                 let conditions = tag.children().filter(|child| bpel::is_condition(*child));
                 for part in std::iter::once(tag).chain(conditions) {
                     let accesses = self.accesses(part);
@@ -196,13 +235,15 @@ impl Observer for Trace<'_> {
 /// The variables written by what a condition decides on: its activity; all of the flow, for a
 /// link's; and all of the scope, if the activity can leave it.
 fn guarded_by(condition: Tag, activity: Tag) -> Rc<[TagId]> {
-    let leaves = bpel::walk(activity).any(|inner| matches!(inner.local(), "throw" | "rethrow" | "exit"));
+    let leaves =
+        bpel::walk(activity).any(|inner| matches!(inner.local(), "throw" | "rethrow" | "exit"));
     let region = match condition.local() {
         "condition" if !leaves => Some(activity),
         "condition" => activity.ancestors().find(|outer| bpel::is_scope(*outer)),
         _ => activity.ancestors().find(|outer| outer.child("links").is_some()),
     };
-    let actions = bpel::walk(region.unwrap_or(activity)).filter(|tag| bpel::is_activity(*tag) || tag.local() == "copy");
+    let actions = bpel::walk(region.unwrap_or(activity))
+        .filter(|tag| bpel::is_activity(*tag) || tag.local() == "copy");
     actions.flat_map(|tag| Accesses::of(tag).writes).map(|write| write.variable).unique().collect()
 }
 

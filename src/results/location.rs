@@ -70,8 +70,8 @@ pub struct Suspect {
     pub passed: usize,
     /// What sets it apart from others with its score, a phrase each.
     pub evidence: Vec<String>,
-/// For an `assign` of several copies, the line of the one that the evidence is about.
-pub copy_line: Option<usize>,
+    /// For an `assign` of several copies, the line of the one that the evidence is about.
+    pub copy_line: Option<usize>,
 }
 
 /// A mutant under which every group and test passes.

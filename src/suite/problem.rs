@@ -107,12 +107,12 @@ impl Problem {
     }
 
     /// The expression of the condition that failed, if one did.
-pub fn checked(&self, test: &Test) -> Option<String> {
-    let Cause::Condition(id, literal) = &self.cause else { return None };
-    Some(Sides::of(test.scene(self.partner, self.memory.as_deref()), *id, literal).subject)
-}
+    pub fn checked(&self, test: &Test) -> Option<String> {
+        let Cause::Condition(id, literal) = &self.cause else { return None };
+        Some(Sides::of(test.scene(self.partner, self.memory.as_deref()), *id, literal).subject)
+    }
 
-pub fn describe(&self, test: &Test) -> Failure {
+    pub fn describe(&self, test: &Test) -> Failure {
         let (suite, scene) = (test.suite(), test.scene(self.partner, self.memory.as_deref()));
         let script = &scene.track.script;
         let step = self.step.map(|step| &script.steps[step]);

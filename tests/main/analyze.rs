@@ -15,7 +15,10 @@ fn the_loan_approval_is_analysed_alike_on_both_paths_and_any_number_of_threads()
     let matrix = project.read("bpelmorph-out/matrix.csv");
     assert_eq!(matrix.lines().count(), 1 + each(&analysis, "id").len());
     let header = csv::Reader::from_reader(matrix.as_bytes()).headers().unwrap().clone();
-assert_eq!(header.iter().take(3).collect_vec(), ["mutant", "Decision (Row 1)", "Decision (Row 2)"]);
+    assert_eq!(
+        header.iter().take(3).collect_vec(),
+        ["mutant", "Decision (Row 1)", "Decision (Row 2)"]
+    );
     assert!(project.read("bpelmorph-out/report.html").contains("<svg"));
 }
 

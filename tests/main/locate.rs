@@ -19,12 +19,20 @@ fn suspect<'a>(location: &'a Value, name: &str, kind: &str) -> &'a Value {
 fn with_nothing_failing_every_statement_ties_at_zero() {
     let location = tiny("{$out.r := 1}", &["1,1,-"]).json("locate .");
     let ranking = location["ranking"].as_array().unwrap();
-    assert!(ranking.len() == 4 && ranking.iter().all(|suspect| suspect["score"] == 0.0 && suspect["rank"] == 2.5));
+    assert!(
+        ranking.len() == 4
+            && ranking.iter().all(|suspect| suspect["score"] == 0.0 && suspect["rank"] == 2.5)
+    );
 }
 
 #[test]
 fn the_slice_of_the_wrong_output_breaks_a_tie_and_position_does_not() {
-    let body = [set("Aside", "$y", "7"), set("Cube", "$x", "$in.n * $in.n * $in.n"), set("Other", "$y", "$y + $x"), set("Answer", "$out.r", "$x")];
+    let body = [
+        set("Aside", "$y", "7"),
+        set("Cube", "$x", "$in.n * $in.n * $in.n"),
+        set("Other", "$y", "$y + $x"),
+        set("Answer", "$out.r", "$x"),
+    ];
     let project = tiny(&body.concat(), &["5,31,-", "7,57,-"]);
     let rank = |location: &Value, name| suspect(location, name, "assign")["rank"].as_f64().unwrap();
     let plain = project.json("locate . --method spectrum");
@@ -37,8 +45,13 @@ fn the_slice_of_the_wrong_output_breaks_a_tie_and_position_does_not() {
 
 #[test]
 fn a_condition_whose_switch_mends_the_failure_comes_before_its_activity() {
-    let body = format!("{}<if name='Odd'><condition>contains('135', $in.n)</condition>{}</if>", set("Zero", "$out.r", "0"), set("One", "$out.r", "1"));
-    let location = tiny(&body, &["1,1,-", "2,0,-", "7,1,-", "9,1,-"]).json("locate . --operators AEL");
+    let body = format!(
+        "{}<if name='Odd'><condition>contains('135', $in.n)</condition>{}</if>",
+        set("Zero", "$out.r", "0"),
+        set("One", "$out.r", "1")
+    );
+    let location =
+        tiny(&body, &["1,1,-", "2,0,-", "7,1,-", "9,1,-"]).json("locate . --operators AEL");
     let condition = suspect(&location, "Odd", "condition");
     assert!(condition["evidence"].to_string().contains("switching it mends 100%"));
     assert!(condition["rank"].as_f64() < suspect(&location, "Odd", "if")["rank"].as_f64());
@@ -54,12 +67,25 @@ fn the_copy_within_an_assign_is_named() {
 
 #[test]
 fn a_mutant_that_mends_everything_is_a_repair_and_leads_each_mutation_based_ranking() {
-    let body = [set("Copy", "$y", "$in.n"), "{if $in.n > 0}".into(), set("Sum", "$y", "$in.n - 10"), "</if>".into(), set("Answer", "$out.r", "$y")];
+    let body = [
+        set("Copy", "$y", "$in.n"),
+        "{if $in.n > 0}".into(),
+        set("Sum", "$y", "$in.n - 10"),
+        "</if>".into(),
+        set("Answer", "$out.r", "$y"),
+    ];
     let project = tiny(&body.concat(), &["3,13,-", "4,14,-", "-1,-1,-", "-2,-2,-"]);
     let repairs = project.json("locate . --operators EAA")["repairs"].clone();
-    assert_eq!(repairs.as_array().unwrap().iter().map(|repair| &repair["changes"][0][1]).collect_vec(), ["+"]);
+    assert_eq!(
+        repairs.as_array().unwrap().iter().map(|repair| &repair["changes"][0][1]).collect_vec(),
+        ["+"]
+    );
     for method in ["muse", "metallaxis"] {
-        assert_eq!(project.json(&format!("locate . --operators EAA,ISV --method {method}"))["ranking"][0]["name"], "Sum");
+        assert_eq!(
+            project.json(&format!("locate . --operators EAA,ISV --method {method}"))["ranking"][0]
+                ["name"],
+            "Sum"
+        );
     }
 }
 

@@ -3,6 +3,7 @@
 mod analyze;
 mod constructs;
 mod corpora;
+mod locate;
 mod mutation;
 mod report;
 mod serve;
@@ -13,4 +14,3 @@ pub mod tiny;
 mod values;
 mod verdicts;
 mod xpath;
-mod locate;
