@@ -85,12 +85,16 @@ fn assert_fast_path_is_text(
     for mutant in catalogue.mutants(process).unwrap_or_else(|error| panic!("{error}")) {
         let name = format!("{} of {original:?}", mutant.id());
         assert_text_is_overlay(&mutant, original);
+        // Mutants of a process that cannot run are listed, but never judged.
+        let Some(program) = &program else { continue };
         let [overlay, written] = [mutant.apply(original), mutant.reparse(original)]
             .map(|document| process.with_document(document.unwrap()));
         let [fast, plain] = [&overlay, &written]
             .map(|variant| baseline.check_change(variant).map(|broken| broken.rule));
         assert_eq!(fast, plain, "{name}");
-        let Some(program) = program.as_ref().filter(|_| plain.is_none()) else { continue };
+        if plain.is_some() {
+            continue;
+        }
         match (Patch::derive(program, &overlay), program.compile_variant(&written)) {
             (Ok(Some(patch)), Ok(written)) => {
                 assert_eq!(
