@@ -4,6 +4,7 @@ use foldhash::HashSet;
 use itertools::Itertools;
 
 use super::normal;
+use crate::bpel::is_activity;
 use crate::xml::{Child, Document, Tag, TagId};
 
 /// The shortest row of siblings outside which two processes have the same normal form.
@@ -40,6 +41,21 @@ impl<'a> Difference<'a> {
                 _ => return Some(Self { parents, original: old, mutant: new, position }),
             }
         }
+    }
+
+    /// The tags of both rows.
+    pub fn tags(&self) -> impl Iterator<Item = Tag<'a>> {
+        self.original.iter().chain(&self.mutant).copied()
+    }
+
+    /// The two rows, if each is activities that run in order from the same point.
+    pub fn activities(&self) -> Option<[Vec<Tag<'a>>; 2]> {
+        let is_in_order = match (self.original.len(), self.mutant.len()) {
+            (1, 1) => true,
+            (length, _) => length > 0 && self.parents?[0].local() == "sequence",
+        };
+        (is_in_order && self.tags().all(is_activity))
+            .then(|| [self.original.clone(), self.mutant.clone()])
     }
 
     /// The mutant as edits of the original, so that the two share the ids of their declarations.

@@ -129,6 +129,13 @@ impl Binder for Names<'_, '_> {
         match split_variable(name.local()) {
             _ if tag.local() == "joinCondition" => checker.link_status(*tag, name.local()),
             (variable, Some(part)) => _ = checker.keep(checker.process.part(*tag, variable, part)),
+            // Engines copy a whole message that is named alone.
+            (variable, None)
+                if matches!(tag.local(), "from" | "to")
+                    && tag.text().trim().strip_prefix('$') == Some(variable) =>
+            {
+                checker.keep(checker.process.variable(*tag, variable));
+            }
             (variable, None) => checker.not_a_message(*tag, variable),
         }
         Ok(0)

@@ -129,12 +129,14 @@ impl Names<'_, '_, '_> {
             _ => false,
         };
         let view = match (&variable.shape, part) {
-            (Shape::Simple(ty), _) => compiler.view(*ty),
+            (Shape::Simple(ty), _) => View::of_type(compiler.process, *ty),
             (Shape::Message(message), Some(part))
                 if message.parts[part].is_typed() && !self.whole.walk().any(starts_path) =>
             {
-                compiler
-                    .view(compiler.process.contracts.schema.type_of(message.parts[part].declared))
+                View::of_type(
+                    compiler.process,
+                    compiler.process.contracts.schema.type_of(message.parts[part].declared),
+                )
             }
             _ => View::Node,
         };
@@ -164,9 +166,10 @@ impl Names<'_, '_, '_> {
                     property.content,
                     property.content.declared(&self.compiler.process.contracts.schema),
                 ) {
-                    (wsdl::Content::Type(_), Some(declared)) => {
-                        self.compiler.view(self.compiler.process.contracts.schema.type_of(declared))
-                    }
+                    (wsdl::Content::Type(_), Some(declared)) => View::of_type(
+                        self.compiler.process,
+                        self.compiler.process.contracts.schema.type_of(declared),
+                    ),
                     _ => View::Node,
                 };
                 Function::Property(

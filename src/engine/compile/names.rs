@@ -4,7 +4,7 @@
 //! its `forEach` or `onEvent` gives it, and last the variable of whichever `catch` runs.
 
 use super::{Compiler, required};
-use crate::bpel::{self, Declaration, VariableType, declarations};
+use crate::bpel::{self, Declaration, Process, VariableType, declarations};
 use crate::diagnostic::Result;
 use crate::engine::Id;
 use crate::engine::model::{PROCESS, Shape, Slot, Variable, View};
@@ -130,18 +130,20 @@ impl Compiler<'_> {
         let shape = match of_type {
             VariableType::Message(message) => Shape::Message(message),
             VariableType::Element(name) => Shape::Element(name, declared),
-            VariableType::Type(_) if self.view(ty) == View::Node => {
+            VariableType::Type(_) if View::of_type(self.process, ty) == View::Node => {
                 Shape::Complex(Name::unqualified(declaration.name), ty)
             }
             VariableType::Type(_) => Shape::Simple(ty),
         };
         Ok(Variable { slot: self.slot(declaration.tag)?, name: declaration.name.into(), shape })
     }
+}
 
+impl View {
     /// The XPath type of a variable or a part that is declared by this type (8.2.2).
-    pub(super) fn view(&self, ty: TypeId) -> View {
-        let schema = &self.process.contracts.schema;
-        let is_number = match self.process.dialect.reads_all_numeric_types_as_numbers() {
+    pub fn of_type(process: &Process, ty: TypeId) -> View {
+        let schema = &process.contracts.schema;
+        let is_number = match process.dialect.reads_all_numeric_types_as_numbers() {
             true => schema.is_numeric(ty),
             false => ["float", "int", "unsignedInt"]
                 .iter()

@@ -1,0 +1,277 @@
+//! Symbolic `assign` and `validate`.
+
+use itertools::Itertools;
+
+use super::access::{Place, Store, stays_down};
+use super::evaluate::{Site, Value};
+use super::liveness::is_plain;
+use super::normal;
+use super::run::{Run, Slot};
+use super::select::Nodes;
+use super::shape::Shape;
+use super::term::{Id, TRUE, Term};
+use crate::bpel::{Declaration, Spec, walk};
+use crate::xml::{Element, Name, Node, Tag, ns};
+use crate::xpath::syntax::{Op, Step};
+
+impl Run<'_> {
+    /// Makes all the copies or, on a fault, none.
+    pub fn assign(&mut self, tag: Tag) {
+        let (before, first) = (self.state.slots.clone(), self.escapes.len());
+        tag.named("copy").for_each(|copy| self.copy(copy));
+        let validated =
+            self.reader.accesses(tag).into_iter().map(|access| access.store).collect_vec();
+        if !validated.is_empty() {
+            let keys = validated.iter().map(|store| self.key_term(store.key)).collect_vec();
+            let inputs = [keys, self.contents(validated)].concat();
+            let check = self.logic.key("validate", &inputs);
+            self.may_fail(check);
+        }
+        self.escapes[first..].iter_mut().for_each(|escape| escape.state.slots = before.clone());
+    }
+
+    /// A `copy`, or a `variable` with an initial value.
+    pub fn copy(&mut self, copy: Tag) {
+        let Some(from) = copy.child("from") else { return };
+        let to = copy.child("to");
+        let initialised = || {
+            let stores = self.reader.stores_of(Declaration::of(copy)?);
+            Some(Place {
+                stores,
+                is_message: copy.attribute("messageType").is_some(),
+                steps: Vec::new(),
+            })
+        };
+        let target =
+            to.map_or_else(initialised, |to| self.reader.place(to)).filter(|_| is_plain(copy));
+        let source = self.reader.place(from).filter(|place| place.is_message);
+        match (target, source) {
+            (Some(target), Some(source)) if self.copy_message(copy, &target, &source) => {}
+            (Some(Place { stores, is_message: false, steps }), None)
+                if let [store] = stores[..]
+                    && let Some(value) = self.source(from) =>
+            {
+                self.copy_value(copy, store, &steps, &value);
+            }
+            _ => self.unknown_copy(copy, copy, None),
+        }
+    }
+
+    /// Copies a whole message, if it is sure to have all its parts and the target's type.
+    fn copy_message(&mut self, copy: Tag, target: &Place, source: &Place) -> bool {
+        let type_of = |place: &Place| {
+            let declaration = Declaration::of(copy.document().tag(place.stores.first()?.key.0))?;
+            self.reader
+                .process
+                .variable_type(declaration)
+                .ok()
+                .filter(|_| place.is_message && place.steps.is_empty())
+        };
+        let slots = source.stores.iter().map(|store| self.state.slot(store.key)).collect_vec();
+        let is_simple = type_of(target).is_some()
+            && type_of(target) == type_of(source)
+            && slots.iter().all(|slot| self.logic.truth(slot.is_set) == Some(true));
+        if is_simple {
+            target
+                .stores
+                .iter()
+                .zip(slots)
+                .for_each(|(store, slot)| self.write(store.key, slot.value));
+        }
+        is_simple
+    }
+
+    fn source(&mut self, from: Tag) -> Option<Value> {
+        let node = |node| Value::Nodes(Nodes::Listed(vec![node]));
+        Some(match Spec::of(from) {
+            Spec::Expression => self.evaluate(from, None),
+            Spec::Literal(literal) => match literal.tags().next() {
+                Some(element) => node(self.literal(&element.to_element()).unwrap_or_else(|| {
+                    let code = self.logic.text(&normal::whole(literal));
+                    self.logic.unknown("literal", &[code], Shape::Open(element.name()))
+                })),
+                None => Value::Text(self.logic.text(&literal.text())),
+            },
+            Spec::Variable { variable, part, query } => {
+                let [store] = self.reader.stores(from, variable, part)[..] else { return None };
+                if query.is_some_and(|query| {
+                    store.element.is_none() || self.reader.expression(query).is_none()
+                }) {
+                    return None;
+                }
+                let value = self.read(store);
+                match query {
+                    Some(query) => self.evaluate(query, Some(value)),
+                    None if store.element.is_some() => node(value),
+                    None => Value::Text(value),
+                }
+            }
+            _ => return None,
+        })
+    }
+
+    /// A literal as a term, unless it has comments or attributes that XML Schema reads.
+    fn literal(&mut self, element: &Element) -> Option<Id> {
+        if element.attributes().iter().any(|attribute| attribute.name.namespace() == ns::XSI) {
+            return None;
+        }
+        let children = element.children().iter().map(|child| match child {
+            Node::Element(inner) => self.literal(inner),
+            Node::Text(text) => Some(self.logic.text(&text.as_str())),
+            _ => None,
+        });
+        let mut children: Vec<_> = children.collect::<Option<_>>()?;
+        if children.is_empty() {
+            children.push(self.logic.text(""));
+        }
+        let attributes =
+            element.attributes().iter().map(|it| format!("{}={:?}", it.name, it.value));
+        let attributes = self.logic.text(&attributes.sorted().join(" "));
+        Some(self.logic.make(Term::Element(element.name(), attributes, children)))
+    }
+
+    fn copy_value(&mut self, copy: Tag, store: Store, steps: &[Step], value: &Value) {
+        let put = |run: &mut Self, node: Option<Id>| match node
+            .and_then(|node| run.stored(copy, store, steps, node))
+        {
+            Some(stored) => run.write(store.key, stored),
+            None => run.unknown_copy(copy, copy.child("to").unwrap_or(copy), Some(value)),
+        };
+        let is_optional = self.reader.is_optional(copy);
+        match value {
+            Value::Unknown(key) => put(self, (!is_optional).then_some(*key)),
+            Value::Nodes(nodes) => {
+                let is_wrong =
+                    self.counts(nodes, if is_optional { Op::Greater } else { Op::NotEqual });
+                self.fail_if(is_wrong, "selectionFailure");
+                let (is_there, first) = (self.boolean(value), self.first(nodes));
+                self.branch(is_there, |run| put(run, first), |_| {});
+            }
+            _ => {
+                let text = self.text(value);
+                put(self, Some(text));
+            }
+        }
+    }
+
+    /// A store's value once a node is put at a path in it, if the path is sure to be there.
+    fn stored(&mut self, copy: Tag, store: Store, steps: &[Step], node: Id) -> Option<Id> {
+        let (node, slot) = (self.logic.settle(node), self.state.slot(store.key));
+        let stored = match (store.element, self.logic.truth(slot.is_set), steps) {
+            _ if self.reader.may_be_renamed(store) => None,
+            (None, _, []) => Some(self.text_of(node)),
+            (Some(name), _, []) if self.logic.shape(node).name().is_some() => {
+                Some(self.renamed(node, name))
+            }
+            (Some(_), Some(true), _) => {
+                let to = copy.child("to").unwrap_or(copy);
+                self.replaced(to.child("query").unwrap_or(to), slot.value, steps, node)
+            }
+            (Some(name), Some(false), []) => {
+                let nothing = self.logic.text("");
+                let empty = self.logic.make(Term::Element(name, nothing, vec![nothing]));
+                self.replaced(copy, empty, steps, node)
+            }
+            _ => None,
+        }?;
+        // An unknown may be no one node, and a nil element has no text to give.
+        if matches!(
+            (self.logic.shape(node), store.element),
+            (Shape::Any, _) | (Shape::Open(_), None)
+        ) {
+            let cause = self.logic.key("copying", &[node, Id::from(store.element.is_some())]);
+            self.may_fail(cause);
+        }
+        Some(stored)
+    }
+
+    fn replaced(&mut self, at: Tag, tree: Id, steps: &[Step], node: Id) -> Option<Id> {
+        let tree = self.logic.settle(tree);
+        let name = self.logic.shape(tree).name()?;
+        let Some((step, rest)) = steps.split_first() else {
+            return Some(match (self.logic.shape(node), self.logic.term(tree)) {
+                (Shape::Scalar(_), &Term::Element(_, attributes, _)) => {
+                    self.logic.make(Term::Element(name, attributes, vec![node]))
+                }
+                (Shape::Scalar(_) | Shape::Any, _) => {
+                    self.logic.unknown("filled", &[tree, node], Shape::Open(name))
+                }
+                _ => self.renamed(node, name),
+            });
+        };
+        let Term::Element(_, attributes, mut children) = self.logic.term(tree).clone() else {
+            return None;
+        };
+        let wanted = self.wanted(at, step)?;
+        let is_found = !step.is_deep() || self.is_shallow(self.logic.shape(tree), wanted);
+        let positions = self.positions(&children, wanted).filter(|_| is_found)?;
+        let position = match (&*positions, &*step.predicates) {
+            (&[only], []) => only,
+            (_, [predicate]) => {
+                let whole = self.reader.expression(at)?;
+                let position =
+                    self.position(Site { tag: at, whole: &whole, context: None }, &predicate.expr)?;
+                let position = self.logic.constant(position)?;
+                *positions.iter().zip(1..).find(|(_, nth)| f64::from(*nth) == position)?.0
+            }
+            _ => return None,
+        };
+        children[position] = self.replaced(at, children[position], rest, node)?;
+        Some(self.logic.make(Term::Element(name, attributes, children)))
+    }
+
+    fn renamed(&mut self, element: Id, name: Name) -> Id {
+        let shape = match (self.logic.term(element).clone(), self.logic.shape(element)) {
+            (_, shape) if shape.name() == Some(name) => return element,
+            (Term::Element(_, attributes, children), _) => {
+                return self.logic.make(Term::Element(name, attributes, children));
+            }
+            (_, &Shape::Valid(_, ty)) => Shape::Valid(name, ty),
+            _ => Shape::Open(name),
+        };
+        let label = self.logic.make(Term::Name(name));
+        self.logic.unknown("renamed", &[element, label], shape)
+    }
+
+    /// A copy that is known only to depend on its code, on the stores that the code names, and on
+    /// a source that is evaluated already. One that may see time or partner links is an event.
+    fn unknown_copy(&mut self, copy: Tag, code: Tag, source: Option<&Value>) {
+        let footprint = self.reader.footprint(code);
+        let mut inputs = self.contents(footprint.iter().map(|access| access.store));
+        inputs.extend([normal::head(copy), normal::whole(code)].map(|text| self.logic.text(&text)));
+        inputs.extend(source.map(|source| self.identity(source)));
+        let is_optional = self.reader.is_optional(copy);
+        inputs
+            .extend([is_optional, self.reader.process.creates_missing_target(copy)].map(Id::from));
+        let is_closed = |tag: Tag| {
+            tag.attribute("partnerLink").is_none()
+                && self.reader.expression(tag).is_none_or(|expr| stays_down(&expr))
+        };
+        let key = if walk(code).all(is_closed) {
+            self.logic.key("copy", &inputs)
+        } else {
+            self.event("copy", &inputs)
+        };
+        self.may_fail(key);
+        let written = self.reader.written(code);
+        written
+            .iter()
+            .for_each(|store| self.write_unknown(key, *store, written.len() == 1 && !is_optional));
+    }
+
+    /// Gives a store any content at all. Unless the write is sure, an unset store may stay so.
+    pub fn write_unknown(&mut self, cause: Id, store: Store, is_sure: bool) {
+        let (inputs, was_set) = (
+            [cause, self.key_term(store.key)],
+            if is_sure { TRUE } else { self.state.slot(store.key).is_set },
+        );
+        let shape = self.reader.any_content(store);
+        let (value, became_set) =
+            (self.logic.unknown("written", &inputs, shape), self.logic.holds("set", &inputs));
+        let slot = Slot {
+            is_set: self.logic.or(was_set, became_set),
+            value: self.note_write(store.key, value),
+        };
+        self.state.set(store.key, slot);
+    }
+}
