@@ -1,10 +1,11 @@
 //! The process as it is, on the suite's tests and their follow-ups: what every question starts from.
 
+use itertools::Itertools;
 use rayon::prelude::*;
 
 use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::Coverage;
-use crate::relation::{self, Group, Plan};
+use crate::relation::{self, Explanation, Group, Plan, Relations};
 use crate::results::GroupCounts;
 use crate::runner::{MAX_STEPS, Run, Runner, Terms};
 use crate::sources::Generator;
@@ -15,8 +16,8 @@ pub struct Baseline {
     pub plan: Plan,
     /// For each of the plan's tests.
     pub runs: Vec<Run>,
-    /// If only generated sources lead to failed groups, the first of those, shrunk.
-    pub shrunk: Option<relation::Explanation>,
+    /// For each relation that fails only on generated sources, its first failed group, shrunk.
+    shrunk: Vec<Explanation>,
 }
 
 impl Baseline {
@@ -29,10 +30,10 @@ impl Baseline {
         let generator = Generator::new(subject, &sources, runner)?;
         let generated = generator.sources(count, seed)?;
         let mut baseline = Self::planned(sources, generated, subject, runner, seed)?;
-        let first = baseline.failed_groups().next();
-        if let Some(group) = first.filter(|group| group.tests[0] >= baseline.plan.sources) {
-            baseline.shrunk = generator.shrink(&baseline.plan, group)?;
-        }
+        let firsts = baseline.failed_groups().unique_by(|group| group.relation);
+        let firsts = firsts.filter(|group| group.tests[0] >= baseline.plan.sources);
+        let shrunk = firsts.map(|group| generator.shrink(&baseline.plan, group));
+        baseline.shrunk = shrunk.flatten_ok().try_collect()?;
         Ok(baseline)
     }
 
@@ -46,7 +47,8 @@ impl Baseline {
         Self::planned(with_history(sources, subject, runner)?, Vec::new(), subject, runner, seed)
     }
 
-    fn planned(
+    /// Runs source tests that already have their history, and generated ones.
+    pub fn planned(
         sources: Vec<Test>,
         generated: Vec<Test>,
         subject: &Subject,
@@ -61,7 +63,7 @@ impl Baseline {
             runner.original(test, Terms { is_judged: index < plan.sources, ..unjudged })
         };
         let runs = plan.tests.par_iter().enumerate().map(run).collect::<Result<_>>()?;
-        Ok(Self { plan, runs, shrunk: None })
+        Ok(Self { plan, runs, shrunk: Vec::new() })
     }
 
     /// The suite's tests, with their runs.
@@ -82,6 +84,15 @@ impl Baseline {
         self.groups()
             .filter(|(_, verdict)| *verdict != relation::Verdict::Satisfied)
             .map(|(group, _)| group)
+    }
+
+    /// A failed group side by side, or what it shrinks to if the suite's tests keep its relation.
+    pub fn explain(&self, relations: &Relations, group: &Group) -> Result<Option<Explanation>> {
+        let name = &relations.all()[group.relation].name;
+        match self.shrunk.iter().find(|shrunk| shrunk.relation == *name) {
+            Some(shrunk) => Ok(Some(shrunk.clone())),
+            None => relations.explain(&self.plan, group, &self.plan),
+        }
     }
 
     pub fn group_counts(&self) -> GroupCounts {
@@ -114,7 +125,7 @@ impl Baseline {
 
 /// Gives each test what its strict run on the original shows: the partners that it leaves
 /// unanswered, and the values that earlier tests carry over to it.
-fn with_history(tests: Vec<Test>, subject: &Subject, runner: &dyn Runner) -> Result<Vec<Test>> {
+pub fn with_history(tests: Vec<Test>, subject: &Subject, runner: &dyn Runner) -> Result<Vec<Test>> {
     let strictly =
         |test: &Test| runner.original(test, Terms { mode: Mode::Strict, ..Terms::ORIGINAL });
     if !subject.suite.carries {

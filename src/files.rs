@@ -155,6 +155,15 @@ pub fn real(path: &Path) -> PathBuf {
     Path::new(".").join(path).canonicalize().unwrap_or_else(|_| path.to_owned())
 }
 
+/// How a file in a folder, which need not exist yet, refers to another.
+pub fn relative(path: &Path, folder: &Path) -> String {
+    let (path, folder) = (real(path), Path::new(".").join(folder));
+    let start = folder.ancestors().find(|outer| outer.exists()).unwrap_or(&folder);
+    let rest = folder.strip_prefix(start).unwrap_or(Path::new(""));
+    let way = pathdiff::diff_paths(&path, join(&real(start), &rest.to_string_lossy()));
+    way.unwrap_or(path).iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/")
+}
+
 fn list(folder: &Path) -> Vec<PathBuf> {
     let start = Path::new(".").join(folder);
     let walk = WalkDir::new(&start).min_depth(1).max_depth(MAX_SEARCHED_DEPTH).sort_by(|a, b| {

@@ -10,6 +10,7 @@ pub mod equivalence;
 pub mod files;
 pub mod init;
 pub mod locate;
+pub mod metamorphic;
 pub mod mutation;
 pub mod relation;
 pub mod report;

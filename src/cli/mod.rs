@@ -7,9 +7,11 @@ mod example;
 mod init;
 mod locate;
 mod mutants;
+mod relations;
 mod report;
 mod serve;
 mod test;
+mod watch;
 
 use std::num::NonZero;
 use std::path::PathBuf;
@@ -54,6 +56,7 @@ enum Command {
     Mutants(mutants::Mutants),
     Analyze(analyze::Analyze),
     Locate(locate::Locate),
+    Relations(relations::Relations),
     Report(report::Report),
     Serve(serve::Serve),
 }
@@ -157,7 +160,8 @@ impl Cli {
             Command::Analyze(command) => command.run(&common),
             Command::Locate(command) => command.run(&common),
             Command::Report(command) => command.run(&common),
-            Command::Serve(command) => command.run(),
+            Command::Relations(command) => command.run(&common),
+            Command::Serve(command) => command.run(&common),
         })
     }
 }

@@ -7,7 +7,8 @@ use itertools::Itertools;
 use reqwest::Url;
 
 use super::console::Format;
-use super::{Ending, TargetArgs};
+use super::watch::Watch;
+use super::{Common, Ending, TargetArgs};
 use crate::diagnostic::Result;
 use crate::engine::Program;
 use crate::serve::{Limits, Server};
@@ -16,7 +17,9 @@ use crate::soap::client::parse_url;
 const EXAMPLES: &str = "\
 Examples:
   bpelmorph serve corpora/loan-approval
-  bpelmorph serve loan.bpel --listen 127.0.0.1:0 --partner assessor=http://127.0.0.1:9001/assess";
+  bpelmorph serve loan.bpel --listen 127.0.0.1:0 --partner assessor=http://127.0.0.1:9001/assess
+  bpelmorph serve . --relations
+  bpelmorph serve . --relations --endpoint http://127.0.0.1:9000/loans --operation request";
 
 /// Host the process over SOAP and HTTP, calling real partners
 #[derive(clap::Args)]
@@ -42,6 +45,8 @@ pub struct Serve {
     /// How long a request may wait to be received, and a partner may take to answer
     #[arg(long, value_name = "SECONDS", default_value = "60")]
     timeout: NonZero<u32>,
+    #[command(flatten)]
+    watch: Watch,
 }
 
 fn partner(text: &str) -> Result<(String, Url), String> {
@@ -50,13 +55,13 @@ fn partner(text: &str) -> Result<(String, Url), String> {
 }
 
 impl Serve {
-    pub fn run(self) -> Result<Ending> {
+    pub fn run(self, common: &Common) -> Result<Ending> {
         let target = self.target.open()?;
         let process = target.process()?;
-        let server = Server::bind(Program::compile(process)?, &self.listen, &self.partners)?;
+        let mut server = Server::bind(Program::compile(process)?, &self.listen, &self.partners)?;
         super::warn_of_problems(process);
         eprintln!("dialect: {} ({})", process.dialect, process.evidence);
-        for (name, url) in server.partners() {
+        for (name, url) in server.partners().filter(|_| self.watch.endpoint.is_none()) {
             match url {
                 Some(url) => eprintln!("partner {name}: {url}"),
                 None => eprintln!("partner {name}: no address; give one with --partner {name}=URL"),
@@ -69,6 +74,7 @@ impl Serve {
             instances: self.max_instances.get(),
             timeout: Duration::from_secs(self.timeout.get().into()),
         };
+        self.watch.start(target, &mut server, limits.timeout, common)?;
         server.run(limits, || Format::Text.print(&(), || links + "ready"))?;
         Ok(Ending::Clean)
     }

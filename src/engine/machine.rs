@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::collections::{BTreeSet, VecDeque};
 use std::ops::{Deref, DerefMut, Index, IndexMut};
 
-use super::frame::{Action, Frame, OpenRequest, State, Task, Wait};
+use super::frame::{Action, Cause, Frame, OpenRequest, State, Task, Wait};
 use super::model::{Activity, PROCESS, Slot};
 use super::{Clock, Coverage, Event, Fault, Id, Observer, Route, Variant};
 use crate::xml::{Element, Name, Node, Text};
@@ -97,6 +97,13 @@ impl Machine {
     /// How many instances are alive.
     pub fn instances(&self) -> usize {
         self.instances as usize
+    }
+
+    /// The latest request that the instance which makes a call has yet to answer.
+    pub fn request_behind(&self, call: Ticket) -> Option<Ticket> {
+        let wait = self.waits.iter().rfind(|wait| wait.cause == Cause::Answer(call))?;
+        let instance = self.lineage(wait.frame).last()?;
+        self.open.iter().rfind(|open| open.instance == instance).map(|open| open.ticket)
     }
 
     /// The requests that no activity has received yet.

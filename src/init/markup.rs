@@ -1,11 +1,7 @@
 //! Writing fresh XML documents.
 
-use std::path::Path;
 use std::sync::Arc;
 
-use itertools::Itertools;
-
-use crate::files::real;
 use crate::xml::{Attribute, Element, Name, Namespaces, Node};
 
 /// Makes the elements of one namespace.
@@ -55,11 +51,4 @@ pub fn document(mut root: Element, comment: &str) -> String {
     let comment = Node::Comment(Arc::new(format!(" {comment} ").into()));
     root.edit_children(|children| children.insert(0, comment));
     format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n{root:#}\n")
-}
-
-/// How a file in the folder refers to another.
-pub fn relative(path: &Path, folder: &Path) -> String {
-    let path = real(path);
-    let relative = pathdiff::diff_paths(&path, real(folder)).unwrap_or(path);
-    relative.iter().map(|part| part.to_string_lossy()).join("/")
 }

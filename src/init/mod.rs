@@ -25,12 +25,12 @@ use serde::Serialize;
 
 use self::conversation::Conversation;
 use self::drafts::Drafts;
-use self::markup::relative;
 use self::settings::Outline;
 use self::suite::{Paths, Writer};
 use crate::bpel::{self, Process};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::{Coverage, Program};
+use crate::files::relative;
 use crate::runner::Embedded;
 use crate::settings::FILE_NAME;
 use crate::suite::{DEFAULT_TIMEOUT, Suite};

@@ -7,9 +7,10 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::markup::{Markup, relative, with_qname};
+use super::markup::{Markup, with_qname};
 use super::tracks::Track;
 use crate::engine::Program;
+use crate::files::relative;
 use crate::wsdl::{self, Binding, BoundOperation, Contracts, Layout, PortType, Version};
 use crate::xml::{Element, Name, ns};
 

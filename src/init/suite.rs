@@ -6,10 +6,11 @@ use itertools::Itertools;
 
 use super::columns::{Columns, SCENARIO};
 use super::conversation::Conversation;
-use super::markup::{Markup, document, relative, with_qname};
+use super::markup::{Markup, document, with_qname};
 use super::ports::Ports;
 use super::tracks::{Step, Track, lay_out};
 use crate::engine::Program;
+use crate::files::relative;
 use crate::soap::{self, Style};
 use crate::table::to_csv;
 use crate::wsdl::BoundOperation;

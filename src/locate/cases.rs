@@ -78,9 +78,9 @@ impl<'a> Cases<'a> {
         };
         let test = &plan.tests[case.tests[0]];
         Ok(match case.group {
-            Some(group) => subject
-                .relations
-                .explain(plan, group, plan)?
+            Some(group) => self
+                .baseline
+                .explain(&subject.relations, group)?
                 .map(|explanation| explanation.to_string()),
             None => runs[case.tests[0]]
                 .judged()

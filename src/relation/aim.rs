@@ -14,7 +14,7 @@ pub struct Condition(pub(super) Vec<Expression>);
 
 impl Relation {
     fn conditions(&self) -> impl Iterator<Item = &Expression> {
-        self.steps.iter().map_while(|step| if let Step::When(it) = step { Some(it) } else { None })
+        self.steps.iter().map_while(Step::condition)
     }
 
     /// The constants in the clauses of `when` that mention an input.
@@ -39,6 +39,12 @@ impl Relations {
         let is_known = |it: &&Expression| it.mentions().all(|it| it.run == 0 && !it.is_output);
         let mut known = relation.conditions().filter(is_known);
         known.find(|clause| !trial.meets(clause)).map(|clause| clause.inputs().collect())
+    }
+
+    /// Whether a relation reads an output that tells what a partner received.
+    pub fn reads_partners(&self, relation: usize) -> bool {
+        let mentioned = self.relations[relation].expressions().flat_map(Expression::mentions);
+        mentioned.filter(|slot| slot.is_output).any(|slot| self.outputs.reads_partners(slot.index))
     }
 
     /// Compiles a condition on the runs of a relation of these settings.

@@ -214,7 +214,7 @@ fn show(item: &Element) -> String {
     };
     let attributes =
         item.attributes().iter().map(|it| format!("{}: {}", it.name.local(), it.value));
-    let text = (item.depth() == 1).then(|| item.text().to_string());
+    let text = (item.depth() == 1).then(|| item.text().to_string()).filter(|it| !it.is_empty());
     let parts = attributes.chain(item.elements().map(field)).chain(text).join(", ");
     if item.depth() == 1 && item.attributes().is_empty() { parts } else { format!("{{{parts}}}") }
 }

@@ -37,6 +37,12 @@ pub(super) enum Step {
     },
 }
 
+impl Step {
+    pub fn condition(&self) -> Option<&Expression> {
+        if let Self::When(clause) = self { Some(clause) } else { None }
+    }
+}
+
 /// What `$run.name` stands for.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Slot {
@@ -71,22 +77,25 @@ impl Expression {
 }
 
 impl Relation {
+    fn changes(&self) -> impl Iterator<Item = &(usize, Expression)> {
+        self.steps.iter().flat_map(|step| match step {
+            Step::When(_) => &[][..],
+            Step::FollowUp { changes, .. } => changes,
+        })
+    }
+
+    pub(super) fn expressions(&self) -> impl Iterator<Item = &Expression> {
+        let conditions = self.steps.iter().filter_map(Step::condition);
+        conditions.chain(self.changes().map(|change| &change.1)).chain(&self.expect)
+    }
+
     /// The inputs that a test must have to be the source of this index.
     pub fn needs(&self, source: usize) -> Vec<usize> {
-        let (mut expressions, mut needed) = (self.expect.iter().collect_vec(), Vec::new());
-        for step in &self.steps {
-            match step {
-                Step::When(clause) => expressions.push(clause),
-                Step::FollowUp { changes, .. } => {
-                    expressions.extend(changes.iter().map(|change| &change.1));
-                    needed.extend(changes.iter().map(|change| change.0).filter(|_| source == 0));
-                }
-            }
-        }
+        let needed = self.changes().map(|change| change.0).filter(|_| source == 0);
         let source_of = |run| if run < self.sources { run } else { 0 };
-        let mentioned = expressions.into_iter().flat_map(Expression::mentions);
+        let mentioned = self.expressions().flat_map(Expression::mentions);
         let own = mentioned.filter(|slot| !slot.is_output && source_of(slot.run) == source);
-        needed.into_iter().chain(own.map(|slot| slot.index)).unique().collect()
+        needed.chain(own.map(|slot| slot.index)).unique().collect()
     }
 }
 

@@ -15,7 +15,7 @@ use super::site::Site;
 use super::types::{Count, Type};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::settings::{self, Scalar, Settings, Spanned};
-use crate::soap;
+use crate::soap::{self, Payload};
 use crate::suite::{CLIENT, Suite, Test};
 use crate::values::{Domain, Values};
 use crate::velocity::{Value, Variables};
@@ -277,15 +277,19 @@ fn lender(place: &Place, tests: &[Test]) -> Option<Test> {
     };
     let scripted = tests.iter().filter(|test| has_place(test));
     let scripted = scripted.min_by_key(|test| test.sends(partner).count()).cloned();
-    let made = |port: usize| {
+    let made = || {
         let values = Values::new(&suite.partners[partner].contracts.schema, []);
-        let ty = literal_type(&suite.ports[port].bound, true)?;
+        let answers = (0..suite.ports.len())
+            .filter(|&port| place.sender.uses(suite, port))
+            .filter_map(|port| {
+                let ty = literal_type(&suite.ports[port].bound, true)?;
+                Some((port, Payload::Data(values.fullest(soap::literal_name(), ty))))
+            });
         let mut test = tests[0].clone();
-        test.stand_by_with(partner, port, values.fullest(soap::literal_name(), ty));
+        test.stand_by_with(partner, answers.collect());
         Some(test).filter(has_place)
     };
-    let ports = (0..suite.ports.len()).filter(|&port| place.sender.uses(suite, port));
-    let mut lender = scripted.or_else(|| ports.filter_map(made).next())?;
+    let mut lender = scripted.or_else(made)?;
     lender.set_delay(partner, None, Duration::ZERO);
     Some(lender)
 }

@@ -95,6 +95,10 @@ impl Outputs {
         Observed(self.expressions.iter().map(value).collect())
     }
 
+    pub fn reads_partners(&self, index: usize) -> bool {
+        self.expressions[index].slots.iter().any(|&slot| slot > Channel::Fault.slot())
+    }
+
     /// The nodes that one output reads in a run.
     pub fn reads(&self, index: usize, output: &Output, shapes: &Shapes) -> Vec<Read> {
         let (run, arena) = (self.host(output, shapes), Arena::default());

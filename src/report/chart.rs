@@ -14,8 +14,8 @@ pub const PALETTE: [RGBColor; 4] = [
     RGBColor(150, 155, 163),
 ];
 const INK: RGBColor = RGBColor(31, 41, 55);
-const GRID: RGBColor = RGBColor(229, 231, 235);
-const WIDTH: u32 = 560;
+pub(super) const GRID: RGBColor = RGBColor(229, 231, 235);
+pub(super) const WIDTH: u32 = 560;
 const ROW_HEIGHT: u32 = 20;
 /// The width of an average character of a label, in pixels.
 const LETTER: i32 = 7;
@@ -78,15 +78,15 @@ impl Bars {
     }
 }
 
-type Canvas<'a> = DrawingArea<SVGBackend<'a>, plotters::coord::Shift>;
-type Drawn = Result<(), DrawingAreaErrorKind<std::io::Error>>;
+pub(super) type Canvas<'a> = DrawingArea<SVGBackend<'a>, plotters::coord::Shift>;
+pub(super) type Drawn = Result<(), DrawingAreaErrorKind<std::io::Error>>;
 
-fn font(size: u32, align: HPos) -> TextStyle<'static> {
+pub(super) fn font(size: u32, align: HPos) -> TextStyle<'static> {
     ("sans-serif", size).into_font().color(&INK).pos(Pos::new(align, VPos::Center))
 }
 
 /// The title, and under it a legend.
-fn heading(canvas: &Canvas, title: &str, series: &[String]) -> Drawn {
+pub(super) fn heading(canvas: &Canvas, title: &str, series: &[String]) -> Drawn {
     canvas.draw_text(title, &font(19, HPos::Left), (12, 18))?;
     let mut x = 12;
     for (name, colour) in series.iter().zip(PALETTE) {

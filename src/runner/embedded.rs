@@ -11,7 +11,7 @@ use crate::suite::{Suite, Test};
 /// A process, compiled and joined to a suite's tracks.
 pub struct Embedded {
     pub program: Program,
-    wiring: Wiring,
+    pub wiring: Wiring,
     clock: Clock,
     takes_shortcuts: bool,
 }

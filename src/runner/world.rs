@@ -66,8 +66,19 @@ enum Course {
 }
 
 impl Stage<'_> {
-    pub fn run(&self, mut observer: Option<&mut dyn Observer>) -> Run {
+    pub fn run(&self, observer: Option<&mut dyn Observer>) -> Run {
+        self.run_from(World::new(self), observer)
+    }
+
+    /// A run whose play has a journal.
+    pub fn recorded(&self) -> Run {
         let mut world = World::new(self);
+        world.play.keep_journal();
+        self.run_from(world, None)
+    }
+
+    #[inline]
+    fn run_from(&self, mut world: World, mut observer: Option<&mut dyn Observer>) -> Run {
         while world.next_step(self).is_some() {
             world
                 .step(self, observer.as_mut().map(|observer| &mut **observer as &mut dyn Observer));

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::mpsc::{Receiver, Sender};
+use std::sync::mpsc::{Receiver, Sender, SyncSender};
 use std::time::{Duration, Instant, SystemTime};
 
 use foldhash::{HashMap, HashSet};
@@ -10,13 +10,15 @@ use reqwest::Url;
 use tokio::sync::{Semaphore, oneshot};
 
 use super::Limits;
+use super::watch::{Bindings, Recorder, bindings};
 use crate::engine::{
     Answer, Clock, Coverage, Engine, Fault, Link, MAX_VALUE_SIZE, Machine, Outgoing, Program,
     Request, Route, Ticket,
 };
+use crate::metamorphic::Exchange;
 use crate::soap::client::{Client, parse_url};
 use crate::soap::{self, Envelope, Payload};
-use crate::wsdl::{BoundOperation, Contracts, Version};
+use crate::wsdl::{BoundOperation, Contracts};
 use crate::xml::{Element, Name, Text};
 
 /// How many requests may wait for an activity to receive them.
@@ -54,8 +56,8 @@ pub struct Host {
     clients: HashMap<Ticket, oneshot::Sender<Reply>>,
     /// When requests expire, unless they have been received by then. Oldest first.
     expiries: VecDeque<(Duration, Ticket)>,
-    /// By the index of the operation.
-    bindings: Vec<Arc<(BoundOperation, Version)>>,
+    bindings: Bindings,
+    recorder: Option<Recorder>,
     client: Client,
     turns: Arc<Semaphore>,
     events: Sender<Event>,
@@ -63,19 +65,20 @@ pub struct Host {
 }
 
 impl Host {
-    pub fn new(program: Program, client: Client, events: Sender<Event>, limits: Limits) -> Self {
+    pub fn new(
+        program: Program,
+        client: Client,
+        events: Sender<Event>,
+        limits: Limits,
+        monitor: Option<SyncSender<Exchange>>,
+    ) -> Self {
         let since_1970 = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         let clock = Clock {
             now: Duration::ZERO,
             epoch: since_1970.as_secs(),
             seed: since_1970.as_nanos() as u64,
         };
-        let (now, contracts) = (Instant::now(), &program.process.contracts);
-        let bindings = program.interface.operations.iter().map(|operation| {
-            let version =
-                contracts.binding(operation.port_type).and_then(|binding| binding.version);
-            Arc::new((contracts.bound(operation), version.unwrap_or_default()))
-        });
+        let now = Instant::now();
         Self {
             machine: Machine::new(clock),
             coverage: program.variant().no_coverage(),
@@ -88,7 +91,8 @@ impl Host {
             last_ticket: 0,
             clients: HashMap::default(),
             expiries: VecDeque::new(),
-            bindings: bindings.collect(),
+            bindings: bindings(&program),
+            recorder: monitor.map(|monitor| Recorder::new(bindings(&program), monitor)),
             client,
             turns: Arc::new(Semaphore::new(MAX_CALLS)),
             events,
@@ -104,7 +108,7 @@ impl Host {
             self.machine.clock.now = self.started.elapsed();
             match event {
                 Ok(Event::Request(request, client)) => self.admit(request, client),
-                Ok(Event::Answer(ticket, answer)) => self.machine.answer(ticket, answer),
+                Ok(Event::Answer(ticket, answer)) => self.answer(ticket, answer),
                 Ok(Event::Stop) => return,
                 Err(_) => {}
             }
@@ -146,7 +150,14 @@ impl Host {
         }
         self.expiries
             .push_back((self.machine.clock.now.saturating_add(self.limits.timeout), ticket));
-        self.engine().deliver(Request { ticket, ..request });
+        let request = Request { ticket, ..request };
+        self.recorder.iter_mut().for_each(|recorder| recorder.request(&request));
+        self.engine().deliver(request);
+    }
+
+    fn answer(&mut self, ticket: Ticket, answer: Answer) {
+        self.recorder.iter_mut().for_each(|recorder| recorder.answer(ticket, &answer));
+        self.machine.answer(ticket, answer);
     }
 
     /// The limit that a request would exceed. One that an instance waits for exceeds none.
@@ -191,7 +202,11 @@ impl Host {
                         self.report(format!("a request ended in {fault}"));
                     }
                     if let Some(client) = self.clients.remove(&ticket) {
-                        _ = client.send(result.map(Some).map_err(|fault| fault.to_soap()));
+                        let reply = result.map(Some).map_err(|fault| fault.to_soap());
+                        self.recorder
+                            .iter_mut()
+                            .for_each(|recorder| recorder.reply(ticket, &reply));
+                        _ = client.send(reply);
                     }
                 }
                 Outgoing::Overgrown => {
@@ -205,9 +220,10 @@ impl Host {
     }
 
     fn call(&mut self, ticket: Ticket, route: Route, message: Element, assigned: Option<Text>) {
+        self.recorder.iter_mut().for_each(|it| it.call(ticket, route, &self.machine));
         let link = &self.program.interface.links[route.link()];
         let Some(url) = address(link, assigned.as_ref()) else {
-            return self.machine.answer(ticket, Err(Fault::no_address(link.name)));
+            return self.answer(ticket, Err(Fault::no_address(link.name)));
         };
         let (binding, contracts) =
             (self.bindings[route.operation()].clone(), self.program.process.contracts.clone());
@@ -229,6 +245,7 @@ impl Host {
         let now = self.machine.clock.now;
         while let Some((_, ticket)) = self.expiries.pop_front_if(|expiry| expiry.0 <= now) {
             if self.machine.withdraw(ticket) {
+                self.recorder.iter_mut().for_each(|recorder| recorder.forget(ticket));
                 let reason =
                     format!("no instance received the request within {:?}", self.limits.timeout);
                 match self.clients.remove(&ticket) {

@@ -7,6 +7,7 @@ mod endpoint;
 mod host;
 mod http;
 mod publish;
+mod watch;
 
 use std::net::SocketAddr;
 use std::sync::mpsc;
@@ -18,10 +19,13 @@ use tokio::runtime::Builder;
 use tokio::sync::oneshot;
 use tokio::time::timeout;
 
+pub use watch::Remote;
+
 use self::endpoint::Endpoint;
 use self::host::{Event, Host};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::Program;
+use crate::metamorphic::Exchange;
 use crate::soap::client::Client;
 
 /// How long open requests have to get their replies once the server is told to stop.
@@ -45,6 +49,8 @@ pub struct Limits {
 pub struct Server {
     program: Program,
     listener: std::net::TcpListener,
+    /// Where each exchange goes, and the service to pass requests on to instead of hosting them.
+    watch: Option<(mpsc::SyncSender<Exchange>, Option<Remote>)>,
 }
 
 impl Server {
@@ -77,7 +83,12 @@ impl Server {
         for link in links {
             link.my_address = endpoint::url(&local.to_string(), link.name);
         }
-        Ok(Self { program, listener })
+        Ok(Self { program, listener, watch: None })
+    }
+
+    /// Makes it tell a monitor of each exchange: the process's, or else those of a live service.
+    pub fn watch(&mut self, monitor: mpsc::SyncSender<Exchange>, remote: Option<Remote>) {
+        self.watch = Some((monitor, remote));
     }
 
     /// The name and URL of each inbound partner link.
@@ -110,7 +121,14 @@ impl Server {
             events.clone(),
             limits,
         );
-        let host = Host::new(self.program, Client::new(limits.timeout)?, events.clone(), limits);
+        let host: Box<dyn FnOnce() + Send> = match self.watch {
+            Some((monitor, Some(remote))) => Box::new(move || remote.forward(&inbox, monitor)),
+            watch => {
+                let (client, monitor) = (Client::new(limits.timeout)?, watch.map(|watch| watch.0));
+                let host = Host::new(self.program, client, events.clone(), limits, monitor);
+                Box::new(move || host.run(&inbox))
+            }
+        };
         self.listener.set_nonblocking(true).map_err(failure)?;
         let listener = tokio::net::TcpListener::from_std(self.listener).map_err(failure)?;
         let signal = stop_signal().map_err(failure)?;
@@ -118,7 +136,7 @@ impl Server {
         let serving =
             axum::serve(listener, routes).with_graceful_shutdown(async { _ = closing.await });
         let mut serving = runtime.spawn(serving.into_future());
-        let hosting = runtime.spawn_blocking(move || host.run(&inbox));
+        let hosting = runtime.spawn_blocking(host);
         let outcome = runtime.block_on(async {
             ready()?;
             tokio::select! {

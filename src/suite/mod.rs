@@ -16,6 +16,7 @@ mod recipe;
 mod script;
 mod test;
 mod vary;
+mod write;
 
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
@@ -36,6 +37,7 @@ pub use play::{
 pub use problem::{Failure, Problem, Verdict};
 pub use test::Test;
 pub use vary::{Edit, Sent, Stimulus};
+pub use write::Writer;
 
 use crate::diagnostic::{Place, Result, read_bytes};
 use crate::velocity::Variables;
@@ -103,6 +105,21 @@ pub struct Port {
     pub version: Version,
     /// As the WSDL has it, so perhaps a placeholder.
     pub address: String,
+}
+
+impl Port {
+    /// None if the port is not one of SOAP.
+    fn new(partner: usize, port: &crate::wsdl::Port, bound: &BoundOperation) -> Option<Self> {
+        Some(Self {
+            partner,
+            service: port.service,
+            port: port.name.clone(),
+            operation: Operation::new(bound.operation.port_type, bound.operation.name),
+            bound: bound.clone(),
+            version: port.binding.version?,
+            address: port.address.clone(),
+        })
+    }
 }
 
 /// Identifies an operation, whichever copy of a WSDL defines it.
@@ -179,7 +196,7 @@ impl Suite {
     /// The variables of the suite's data that shape what some test sends.
     pub fn inputs(&self) -> Vec<EcoString> {
         let of_case = |case: &Arc<Case>| {
-            let reads = case.scripts.iter().flat_map(|script| script.shaping_reads());
+            let reads = case.scripts.iter().flat_map(|script| script.sending_reads());
             let mut read: Vec<_> = reads.map(|read| &read.name).collect();
             let feeds = |set_up: &&SetUp| read.iter().any(|name| set_up.mentions(name));
             let set_up = case.set_up.as_ref().filter(feeds);

@@ -84,6 +84,13 @@ pub(super) fn visible(envelope: &Envelope) -> Envelope {
 }
 
 impl Output {
+    /// The output of a run in which the client made one request, and nothing else was seen.
+    pub fn answered(operation: Operation, answer: Payload) -> Self {
+        let mut output = Self::default();
+        output.record(CLIENT, operation, Seen::Response(answer.into()));
+        output
+    }
+
     #[inline]
     pub(super) fn record(&mut self, partner: usize, operation: Operation, seen: Seen) {
         while self.tracks.len() <= partner {

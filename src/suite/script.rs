@@ -196,6 +196,13 @@ impl Script {
         self.message_reads().chain(formulas.flat_map(|(source, _)| &source.reads))
     }
 
+    /// Those of them that matter to a track which stands by, and so ignores its own `assume`.
+    pub fn sending_reads(&self) -> impl Iterator<Item = &Read> {
+        let ids = (0..self.formulas.len())
+            .filter(|&id| !self.is_condition[id] && Some(id) != self.assume);
+        self.message_reads().chain(ids.flat_map(|id| &self.formulas[id].reads))
+    }
+
     pub fn message_reads(&self) -> impl Iterator<Item = &Read> {
         self.messages.iter().flat_map(|source| &source.reads)
     }

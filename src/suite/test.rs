@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt::{self, Display, Write};
-use std::sync::{Arc, LazyLock, Mutex};
+use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 use std::time::Duration;
 
 use ecow::EcoString;
@@ -126,15 +126,25 @@ pub(super) struct Changes {
     pub lender: Option<Bindings>,
 }
 
-/// What a source has given, by the values of the late variables that it reads.
-type Memo<T> = Vec<(Vec<Option<Value>>, T)>;
+pub(super) struct Memo<T> {
+    /// What a source has given, by the values of the late variables that it reads.
+    known: Mutex<Vec<(Vec<Option<Value>>, T)>>,
+    /// What it gives without those variables.
+    pub draft: OnceLock<Option<T>>,
+}
+
+impl<T> Default for Memo<T> {
+    fn default() -> Self {
+        Self { known: Mutex::default(), draft: OnceLock::new() }
+    }
+}
 
 #[derive(Clone)]
 pub(super) enum Prepared<T> {
     Ready(T),
     Failed(Diagnostic),
     /// It is made during a run.
-    Late(Arc<Mutex<Memo<T>>>),
+    Late(Arc<Memo<T>>),
     /// A condition of a derived test.
     Dropped,
 }
@@ -158,13 +168,13 @@ impl<T: Clone> Prepared<T> {
             Self::Ready(made) => Ok(Cow::Borrowed(made)),
             Self::Failed(error) => Err(error.clone()),
             Self::Dropped => make().map(Cow::Owned),
-            Self::Late(known) => {
+            Self::Late(memo) => {
                 let late = source
                     .reads
                     .iter()
                     .filter(|read| is_late(&read.name, &context.bindings.suite.extracted));
                 let key: Vec<_> = late.map(|read| context.get(&read.name)).collect();
-                let known = || known.lock().expect("nothing panics under this lock");
+                let known = || memo.known.lock().expect("nothing panics under this lock");
                 if let Some((_, made)) = known().iter().find(|(old, _)| *old == key) {
                     return Ok(Cow::Owned(made.clone()));
                 }

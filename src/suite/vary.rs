@@ -11,7 +11,7 @@ use super::script::{Delay, Kind, Receive, Script, Send, Step};
 use super::test::{Bindings, Changes, Parts, Prepared, Track};
 use super::{Outages, PortId, Test};
 use crate::diagnostic::Result;
-use crate::soap;
+use crate::soap::{self, Payload};
 use crate::velocity::{Scope, Value, Variables};
 use crate::xml::{Element, Name, TagId};
 
@@ -25,7 +25,7 @@ pub struct Sent<'a> {
     /// Whether it answers a call, and so is the operation's output.
     pub is_reply: bool,
     pub fault: bool,
-    /// The literal, or a fault's detail. None if only a run can give it.
+    /// The literal, or a fault's detail. What only a run can give stands in it as it is written.
     pub literal: Option<&'a Element>,
     pub delay: Duration,
 }
@@ -89,6 +89,10 @@ impl Test {
             let send = step.send()?;
             let literal = match &scene.track.messages[send.message] {
                 Prepared::Ready(literal) => Some(literal),
+                Prepared::Late(memo) => {
+                    let draft = || scene.track.make_message(send.message, scene.context).ok();
+                    memo.draft.get_or_init(draft).as_ref()
+                }
                 _ => None,
             };
             let subject =
@@ -127,25 +131,28 @@ impl Test {
         track.changes_mut().lender.get_or_insert_with(|| lender.0.bindings.clone());
     }
 
-    /// Replaces a partner's track with one that only stands by, to answer at a port with a literal.
-    pub fn stand_by_with(&mut self, partner: usize, port: PortId, literal: Element) {
-        let bindings = self.0.bindings.clone();
-        let operation = bindings.suite.ports[port].operation.name;
-        let receive =
-            Receive { port, operation, fault: None, conditions: 0..0, extractions: Vec::new() };
-        let delay = Delay::Sequence(Vec::new());
-        let send = Send { port, message: 0, fault: None, delay, transport_options: Vec::new() };
-        let recipe = Ok(Message { content: Content::Data(literal), port, wrapper: None });
-        let script = Script {
-            steps: vec![Step::new(bindings.case.tag, Kind::ReceiveSend(receive, send))],
-            messages: vec![Source {
+    /// Replaces a partner's track with one that only stands by, to give these answers in turn.
+    pub fn stand_by_with(&mut self, partner: usize, answers: Vec<(PortId, Payload)>) {
+        let (bindings, mut script) = (self.0.bindings.clone(), Script::default());
+        for (message, (port, answer)) in answers.into_iter().enumerate() {
+            let operation = bindings.suite.ports[port].operation.name;
+            let (literal, fault) = match answer {
+                Payload::Data(literal) => (literal, None),
+                Payload::Fault(it) => (it.detail.clone(), Some((it.code, it.reason.clone()))),
+            };
+            let receive =
+                Receive { port, operation, fault: None, conditions: 0..0, extractions: Vec::new() };
+            let delay = Delay::Sequence(Vec::new());
+            let send = Send { port, message, fault, delay, transport_options: Vec::new() };
+            let recipe = Ok(Message { content: Content::Data(literal), port, wrapper: None });
+            script.steps.push(Step::new(bindings.case.tag, Kind::ReceiveSend(receive, send)));
+            script.messages.push(Source {
                 recipe,
                 place: self.place(),
                 reads: Vec::new(),
                 is_late: false,
-            }],
-            ..Script::default()
-        };
+            });
+        }
         let track = self.track_mut(partner);
         *track = Track::new(&Arc::new(script), bindings.context(partner, None));
         track.changes_mut().lender = Some(bindings);

@@ -111,7 +111,7 @@ fn result_of(test: &Test, play: &Play) -> TestResult {
 fn relation_result(index: usize, subject: &Subject, baseline: &Baseline) -> Result<RelationResult> {
     let groups = || baseline.groups().filter(|(group, _)| group.relation == index);
     let failed = groups().find(|(_, verdict)| *verdict != relation::Verdict::Satisfied);
-    let explain = |(group, _)| subject.relations.explain(&baseline.plan, group, &baseline.plan);
+    let explain = |(group, _)| baseline.explain(&subject.relations, group);
     Ok(RelationResult {
         name: subject.relations.all()[index].name.clone(),
         groups: groups().map(|(_, verdict)| verdict).collect(),

@@ -5,6 +5,7 @@ mod constructs;
 mod corpora;
 mod locate;
 mod mutation;
+mod relations;
 mod report;
 mod serve;
 mod suite;

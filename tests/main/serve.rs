@@ -2,7 +2,8 @@
 
 use std::io::{BufRead, BufReader, Read};
 use std::process::{Child, Command, Stdio};
-use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use axum::Router;
@@ -308,4 +309,75 @@ fn sixty_four_clients_get_their_own_replies_in_flat_memory() {
     });
     println!("resident kB after each 20,000 requests: {kilobytes:?}");
     assert!(kilobytes[4] < kilobytes[0] + 8_000);
+}
+
+/// A server of loan approval whose partners find every risk high and accept every loan, and how
+/// often they have been called.
+fn loan_server(project: Project, arguments: &str) -> (Server, Arc<AtomicUsize>) {
+    let calls = Arc::new(AtomicUsize::new(0));
+    let answer = |xml: &'static str| {
+        let calls = calls.clone();
+        post(async move || {
+            calls.fetch_add(1, Ordering::Relaxed);
+            loan_envelope(xml)
+        })
+    };
+    let routes = Router::new()
+        .route("/a", answer("<risk><level>high</level></risk>"))
+        .route("/b", answer("<approval><accept>true</accept></approval>"));
+    let url = mock(routes);
+    let partners = format!("--partner assessor={url}/a --partner approver={url}/b");
+    (Server::start(project, &format!(". {partners} {arguments}")), calls)
+}
+
+fn loan_envelope(xml: &str) -> String {
+    let body = Element::parse(&format!("<body xmlns='urn:example:loan'>{xml}</body>")).unwrap();
+    soap::write(&soap::literal(body.elements().cloned()).into(), Version::Soap11, None)
+}
+
+/// Asks for a loan of 5000, and gives the first lines of the log.
+fn watch_a_loan(server: &mut Server, lines: usize) -> Vec<String> {
+    let request =
+        "<request><firstName>Al</firstName><name>Bo</name><amount>5000</amount></request>";
+    assert_eq!(server.post(Version::Soap11, loan_envelope(request)), "200 true");
+    let log = BufReader::new(server.child.stdout.as_mut().unwrap()).lines();
+    log.take(lines).map(Result::unwrap).collect()
+}
+
+#[test]
+fn follow_ups_of_a_served_request_get_the_recorded_answers() {
+    let (mut server, calls) = loan_server(Project::corpus("loan-approval"), "--relations");
+    let relations = [
+        "MR2",
+        "smaller-loan-stays-accepted",
+        "low-risk-spares-the-review",
+        "approver-has-the-last-word",
+        "name-is-irrelevant",
+    ];
+    assert_eq!(
+        watch_a_loan(&mut server, 5),
+        relations.map(|it| format!("{it} is satisfied on request 1"))
+    );
+    assert_eq!(calls.load(Ordering::Relaxed), 2);
+}
+
+#[test]
+fn a_live_endpoint_gets_the_follow_ups_of_a_named_operation() {
+    let (live, calls) = loan_server(Project::corpus("loan-approval"), "");
+    let project = Project::corpus("loan-approval");
+    project.edit(
+        "bpelmorph.toml",
+        "$half.accepted and $half.reviews <= $source.reviews",
+        "not($half.accepted)",
+    );
+    let mut server = Server::start(
+        project,
+        &format!(". --relations --endpoint {} --operation request", live.url),
+    );
+    let log = watch_a_loan(&mut server, 1);
+    assert_eq!(
+        log,
+        ["smaller-loan-stays-accepted is violated on request 1: `not($half.accepted)` is false"]
+    );
+    assert_eq!(calls.load(Ordering::Relaxed), 4);
 }

@@ -1,16 +1,18 @@
 //! A record of what each activity of a play did, for reports.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use ecow::EcoString;
 use itertools::Itertools;
 
 use super::{Notes, Play};
-use crate::soap::Envelope;
+use crate::soap::{Envelope, Payload};
 use crate::suite::context::Memory;
 use crate::suite::problem::Sides;
 use crate::suite::test::Scene;
 use crate::suite::{Failure, PortId, Test, Verdict};
+use crate::xml::Tag;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Entry {
@@ -76,7 +78,53 @@ pub struct ConditionRecord {
     pub verdict: Verdict,
 }
 
+/// One performance of an activity.
+pub struct Turn<'a> {
+    /// The activity; for a stand-by answer that no track has, the case.
+    pub tag: Tag<'a>,
+    pub port: Option<PortId>,
+    /// With its delay.
+    pub sent: Option<(&'a Payload, Duration)>,
+    pub received: Option<&'a Payload>,
+}
+
 impl Play {
+    /// Makes it keep a journal from now on, whatever its mode.
+    pub fn keep_journal(&mut self) {
+        self.notes_mut().journal.get_or_insert_default();
+    }
+
+    /// What a partner's track did, by the journal.
+    pub(in crate::suite) fn turns<'a>(&'a self, test: &'a Test, partner: usize) -> Vec<Turn<'a>> {
+        let (script, mut turns) = (test.script(partner), Vec::<Turn>::new());
+        let journal = self.notes.iter().flat_map(|notes| notes.journal.iter().flatten());
+        for Entry { step, event, .. } in journal.filter(|entry| entry.partner == partner) {
+            let step = &script.steps[*step];
+            let (tag, send) = (test.suite().document.tag(step.tag), step.send());
+            let opens = match event {
+                Event::Sent(_) => step.listens().is_none(),
+                Event::Received(..) => step.listens().is_some(),
+                Event::Ended => send.is_none() && step.listens().is_none(),
+                Event::Skipped => false,
+            };
+            if opens && !step.continues {
+                turns.push(Turn { tag, port: send.map(|it| it.port), sent: None, received: None });
+            }
+            let mut own = turns.iter_mut().filter(|turn| turn.tag.id() == tag.id());
+            if let (Event::Sent(envelope), Some(send)) = (event, send)
+                && let Some(turn) = own.find(|turn| turn.sent.is_none())
+            {
+                let delay = test.scene(partner, None).delay(send, &envelope.payload.view());
+                turn.sent = Some((&envelope.payload, delay.unwrap_or_default()));
+            } else if let Event::Received(envelope, _) = event
+                && let Some(turn) = own.find(|turn| turn.received.is_none())
+            {
+                turn.received = Some(&envelope.payload);
+            }
+        }
+        turns
+    }
+
     #[inline]
     pub(super) fn log(&mut self, partner: usize, step: usize, event: impl FnOnce() -> Event) {
         Self::log_in(&mut self.notes, partner, step, event);

@@ -22,6 +22,7 @@ use super::{Operation, PortId, Test};
 use crate::soap::{Envelope, Payload};
 use crate::xml::Name;
 use journal::Entry;
+pub(super) use journal::Turn;
 pub use journal::{
     ActivityRecord, ConditionRecord, CopyRecord, Ending, MessageRecord, TrackRecord,
 };

@@ -14,7 +14,7 @@ use foldhash::HashMap;
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::{CLIENT, Definition, MAX_TESTS, Operation, Partner, Port, PortId};
+use super::{CLIENT, Definition, MAX_TESTS, Partner, Port, PortId};
 use crate::diagnostic::{Place, Result};
 use crate::files::Files;
 use crate::wsdl::Contracts;
@@ -70,6 +70,7 @@ pub fn definition(document: &Document) -> Result<Definition> {
         .ok_or_else(|| put.error("`put` needs the attribute `type`"))?;
     reader.read_partners(put, deployment)?;
     let cases = reader.cases()?;
+    reader.add_unscripted_ports();
     let test_count = cases.iter().map(|case| case.test_count()).sum();
     if test_count > MAX_TESTS {
         let message =
@@ -138,6 +139,20 @@ impl<'a> Reader<'a> {
         })
     }
 
+    /// Gives each partner that no case scripts the ports that no track uses, to stand by at.
+    fn add_unscripted_ports(&mut self) {
+        let used = self.ports.iter().map(|port| (port.partner, port.operation.port_type));
+        let (partners, port_types): (Vec<_>, Vec<_>) = used.unzip();
+        for partner in (CLIENT + 1..self.partners.len()).filter(|it| !partners.contains(it)) {
+            let services = self.partners[partner].contracts.services.values();
+            let offered = services.flat_map(|service| &service.ports);
+            for port in offered.filter(|it| !port_types.contains(&it.binding.port_type.name)) {
+                let operations = port.binding.operations.iter();
+                self.ports.extend(operations.filter_map(|bound| Port::new(partner, port, bound)));
+            }
+        }
+    }
+
     /// The port and operation that a tag of a partner's track names.
     fn port(&mut self, partner: usize, tag: Tag) -> Result<PortId> {
         let service = tag.required_qname("service")?;
@@ -172,15 +187,7 @@ impl<'a> Reader<'a> {
                 .suggest(operation, known)
         })?;
         let unbound = || tag.place_of("port").error(format!("`{}` has no SOAP binding", port.name));
-        self.ports.push(Port {
-            partner,
-            service: service.name,
-            port: port.name.clone(),
-            operation: Operation::new(bound.operation.port_type, operation),
-            bound: bound.clone(),
-            version: port.binding.version.ok_or_else(unbound)?,
-            address: port.address.clone(),
-        });
+        self.ports.push(Port::new(partner, port, bound).ok_or_else(unbound)?);
         Ok(self.ports.len() - 1)
     }
 

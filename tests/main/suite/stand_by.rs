@@ -268,8 +268,10 @@ fn a_changed_test_sends_its_edits_and_stands_by_with_its_defaults() {
     test.set_delay(P, Some("ask"), Duration::from_secs(3));
     test.stand_by_with(
         Q,
-        source.suite().ports.iter().position(|port| port.partner == Q).unwrap(),
-        message("8"),
+        vec![(
+            source.suite().ports.iter().position(|port| port.partner == Q).unwrap(),
+            bpelmorph::soap::Payload::Data(message("8")),
+        )],
     );
     assert_eq!(Process::new(source, Mode::StandBy).call(P, "ask"), "1");
     let mut process = Process::new(&test, Mode::StandBy);
