@@ -11,6 +11,7 @@ pub mod files;
 pub mod init;
 pub mod locate;
 pub mod metamorphic;
+pub mod mine;
 pub mod mutation;
 pub mod relation;
 pub mod report;
