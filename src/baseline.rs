@@ -10,7 +10,7 @@ use crate::results::GroupCounts;
 use crate::runner::{MAX_STEPS, Run, Runner, Terms};
 use crate::sources::Generator;
 use crate::subject::Subject;
-use crate::suite::{Carried, Mode, Test, Verdict};
+use crate::suite::{Carried, Comparer, Mode, Test, Verdict};
 
 pub struct Baseline {
     pub plan: Plan,
@@ -108,6 +108,30 @@ impl Baseline {
         let mut coverage = Coverage::default();
         group.tests.iter().for_each(|&test| coverage.unite(&self.runs[test].coverage));
         coverage
+    }
+
+    /// Runs the tests again on a real engine, and tells the first whose output has changed.
+    pub fn unsteadiness(
+        &self,
+        subject: &Subject,
+        runner: &dyn Runner,
+    ) -> Result<Option<Diagnostic>> {
+        if runner.embedded().is_some() {
+            return Ok(None);
+        }
+        let comparer = Comparer::new(&subject.suite, &subject.settings.unordered()?);
+        let changes = self.plan.tests.par_iter().zip(&self.runs).map(|(test, first)| {
+            let again = runner.original(test, Terms { is_judged: false, ..Terms::ORIGINAL })?;
+            let difference = first.output().first_difference(again.output(), &comparer);
+            Ok(difference.map(|difference| {
+                Diagnostic::new(format!(
+                    "the unmutated process gives another output when `{}` is run again: {difference}",
+                    test.name()
+                ))
+                .help("look for a clock, a generated id or a race; the embedded engine repeats these")
+            }))
+        });
+        changes.find_map_first(Result::transpose).transpose()
     }
 
     /// Refuses a process that never ends on some test: no mutant could be compared with it there.

@@ -5,6 +5,7 @@
 
 mod declared;
 mod original;
+mod resume;
 mod survivor;
 mod trial;
 mod verdict;
@@ -13,6 +14,7 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use self::original::Original;
+pub use self::resume::Journal;
 pub use self::trial::Outcomes;
 use crate::baseline::Baseline;
 use crate::diagnostic::Result;
@@ -81,12 +83,20 @@ impl<'a> Analyst<'a> {
         mutants: &[Mutant],
         on_batch: &(dyn Fn(&[MutantResult]) + Sync),
     ) -> Result<Analysis> {
+        self.analyse_by(mutants, |batch| self.judge(batch, on_batch))
+    }
+
+    fn analyse_by(
+        &self,
+        mutants: &[Mutant],
+        judge: impl Fn(&[Mutant]) -> Result<Vec<MutantResult>>,
+    ) -> Result<Analysis> {
         let is_ours = |index: &usize| self.options.shard.is_none_or(|shard| shard.holds(*index));
         let ours: Vec<_> =
             (0..mutants.len()).filter(is_ours).map(|index| mutants[index].clone()).collect();
         let (search, mut results) = (&self.options.search, Vec::new());
         search.run(&ours, &self.subject.process.document, self.options.seed, |batch| {
-            let judged = self.judge(batch, on_batch)?;
+            let judged = judge(batch)?;
             let rows = judged.iter().map(MutantResult::row).collect();
             results.extend(judged);
             Ok(rows)
@@ -119,11 +129,11 @@ impl<'a> Analyst<'a> {
             let compile =
                 |&index: &usize| Some((index, self.compiler.compile(&mutants[index]).ok()?));
             let (indices, candidates): (Vec<_>, Vec<_>) = batch.iter().filter_map(compile).unzip();
-            let records = trial::hold(self, &*self.runner.deploy(&candidates)?, &candidates)?;
-            Ok(indices
-                .into_iter()
-                .zip(records)
-                .map(|(index, record)| (index, sum_up(index, record.outcomes)))
+            let deployment = self.runner.deploy(&candidates)?;
+            let records = trial::hold(self, &*deployment, &candidates)?.into_iter().enumerate();
+            Ok(records
+                .filter(|(at, _)| deployment.refusal(*at).is_none())
+                .map(|(at, record)| (indices[at], sum_up(indices[at], record.outcomes)))
                 .collect())
         })
     }

@@ -1,14 +1,18 @@
 //! `analyze`.
 
+use std::path::Path;
+
+use super::engine::EngineArgs;
 use super::mutants::Choice;
 use super::{Common, Ending, TargetArgs, console};
-use crate::analysis::{Analyst, Options};
+use crate::analysis::{Analyst, Journal, Options};
 use crate::baseline::Baseline;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::mutation::Search;
+use crate::mutation::{Mutant, Search};
 use crate::report;
-use crate::results::{Oracle, Shard};
-use crate::runner::Embedded;
+use crate::results::{Analysis, Oracle, Shard};
+use crate::runner::{Embedded, Runner};
+use crate::subject::Subject;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -41,6 +45,11 @@ pub struct Analyze {
     choice: Choice,
     #[command(flatten)]
     search: Search,
+    #[command(flatten)]
+    engine: EngineArgs,
+    /// Run the embedded engine as well, and list where the two disagree
+    #[arg(long, requires = "engine_url", conflicts_with = "search")]
+    cross_check: bool,
 }
 
 fn percentage(text: &str) -> Result<f64, &'static str> {
@@ -52,30 +61,26 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
 
 impl Analyze {
     pub fn run(self, common: &Common) -> Result<Ending> {
-        let Self { target, oracle, no_shortcuts, first_kill, min_score, shard, choice, search } =
-            self;
-        let subject = target.subject()?;
+        let Self { oracle, no_shortcuts, first_kill, min_score, shard, .. } = self;
+        let (subject, seed) = (self.target.subject()?, common.seed);
         let out = report::Folder::claim(&common.out, report::ANALYSIS_FILES)?;
-        let mutants = choice.mutants(&subject.settings, &subject.process, common.seed)?;
-        let runner = Embedded::new(&subject.process, &subject.suite, common.seed)?
-            .with_shortcuts(!no_shortcuts);
-        let baseline = Baseline::of(&subject, &runner, common.seed)?;
-        if let Some(failure) = failure(&baseline) {
-            let target = target.target.display();
-            eprintln!("{}", failure.help(format!("`bpelmorph test {target}` shows what fails, and `bpelmorph locate {target}` ranks the suspects")));
-            return Ok(Ending::Finding);
-        }
+        let mutants = self.choice.mutants(&subject.settings, &subject.process, seed)?;
+        let embedded =
+            Embedded::new(&subject.process, &subject.suite, seed)?.with_shortcuts(!no_shortcuts);
         let options =
-            Options { oracle, no_shortcuts, first_kill, seed: common.seed, shard, search };
-        let analyst = Analyst::new(&subject, &runner.program, &runner, &baseline, &options)?;
-        let progress = console::progress(
-            options.search.runs(mutants.len()).div_ceil(shard.map_or(1, |shard| shard.count)),
-            "mutants",
-        );
-        let analysis = analyst.analyse(&mutants, &|batch| progress.inc(batch.len() as u64))?;
-        drop(progress);
+            Options { oracle, no_shortcuts, first_kill, seed, shard, search: self.search };
+        let job =
+            Job { target: &self.target.target, subject: &subject, mutants, embedded, options };
+        let Some((analysis, journal)) =
+            self.engine.with_runner(&subject, &job.embedded, |runner| {
+                job.analyse(runner, &common.out, self.cross_check)
+            })?
+        else {
+            return Ok(Ending::Finding);
+        };
         console::warn_rendered(&analysis.warnings);
         report::write_analysis(&out, &analysis)?;
+        console::warn(&journal.close().err());
         common.format.print(&analysis, || report::analysis_text(&analysis, &common.out))?;
         // With nothing to score there is no evidence that the bar is met.
         let score = analysis.scores.of(oracle).map(|score| 100.0 * score);
@@ -91,6 +96,65 @@ impl Analyze {
             );
         }
         Ok(Ending::clean_if(falls_short.is_none()))
+    }
+}
+
+struct Job<'a> {
+    target: &'a Path,
+    subject: &'a Subject,
+    mutants: Vec<Mutant>,
+    embedded: Embedded,
+    options: Options,
+}
+
+impl Job<'_> {
+    /// `None` if the unmutated process is at fault, which is then reported.
+    fn analyse(
+        &self,
+        runner: &dyn Runner,
+        out: &Path,
+        cross_check: bool,
+    ) -> Result<Option<(Analysis, Journal)>> {
+        let Self { subject, mutants, embedded, options, .. } = self;
+        let Some(baseline) = self.baseline(runner)? else { return Ok(None) };
+        let mut opinions = Vec::new();
+        if cross_check {
+            let Some(own) = self.baseline(embedded)? else { return Ok(None) };
+            let analyst = Analyst::new(subject, &embedded.program, embedded, &own, options)?;
+            opinions = analyst.analyse(mutants, &|_| ())?.mutants;
+        }
+        let analyst = Analyst::new(subject, &embedded.program, runner, &baseline, options)?;
+        let journal = Journal::open(out, analyst.fingerprint(mutants))?;
+        if journal.resumed() > 0 {
+            eprintln!("resuming after {}", report::counted(journal.resumed(), "mutant"));
+        }
+        let shares = options.shard.map_or(1, |shard| shard.count);
+        let progress =
+            console::progress(options.search.runs(mutants.len()).div_ceil(shares), "mutants");
+        let mut analysis = analyst
+            .resume(mutants, &journal, embedded, &|batch| progress.inc(batch.len() as u64))?;
+        for (result, opinion) in analysis.mutants.iter_mut().zip(opinions) {
+            result.embedded = Some(Box::new(opinion.into()));
+        }
+        Ok(Some((analysis, journal)))
+    }
+
+    fn baseline(&self, runner: &dyn Runner) -> Result<Option<Baseline>> {
+        let baseline = Baseline::of(self.subject, runner, self.options.seed)?;
+        let target = self.target.display();
+        let on = if runner.embedded().is_some() {
+            String::new()
+        } else {
+            format!("on {}, ", runner.name())
+        };
+        let help = format!(
+            "{on}`bpelmorph test {target}` shows what fails, and `bpelmorph locate {target}` ranks the suspects"
+        );
+        let finding = match failure(&baseline) {
+            Some(failure) => Some(failure.help(help)),
+            None => baseline.unsteadiness(self.subject, runner)?,
+        };
+        Ok(finding.inspect(|finding| eprintln!("{finding}")).is_none().then_some(baseline))
     }
 }
 

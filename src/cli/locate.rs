@@ -1,5 +1,6 @@
 //! `locate`.
 
+use super::engine::EngineArgs;
 use super::{Common, Ending, TargetArgs, console};
 use crate::baseline::Baseline;
 use crate::diagnostic::Result;
@@ -40,33 +41,39 @@ pub struct Locate {
     /// Only these operators
     #[arg(long, value_name = "CODE,CODE", value_delimiter = ',')]
     operators: Vec<String>,
+    #[command(flatten)]
+    engine: EngineArgs,
 }
 
 impl Locate {
     pub fn run(self, common: &Common) -> Result<Ending> {
         let subject = self.target.subject()?;
         let out = report::Folder::claim(&common.out, report::LOCATION_FILES)?;
-        let runner = Embedded::new(&subject.process, &subject.suite, common.seed)?;
-        let baseline = Baseline::of(&subject, &runner, common.seed)?;
+        let embedded = Embedded::new(&subject.process, &subject.suite, common.seed)?;
         let selection = Selection {
             catalogue: self.catalogue,
             operators: self.operators,
             ..Selection::default()
         };
         let mutants = selection.mutants(&subject.settings, &subject.process, common.seed)?;
-        let locator = Locator::new(
-            &subject,
-            &runner.program,
-            &runner,
-            &baseline,
-            &mutants,
-            self.over,
-            common.seed,
-        );
-        let mut location = locator.locate(self.formula, self.method)?;
-        if !self.no_repairs {
-            location.repairs = locator.repairs()?;
-        }
+        let location = self.engine.with_runner(&subject, &embedded, |runner| {
+            let baseline = Baseline::of(&subject, runner, common.seed)?;
+            console::warn(&baseline.unsteadiness(&subject, runner)?);
+            let locator = Locator::new(
+                &subject,
+                &embedded.program,
+                runner,
+                &baseline,
+                &mutants,
+                self.over,
+                common.seed,
+            );
+            let mut location = locator.locate(self.formula, self.method)?;
+            if !self.no_repairs {
+                location.repairs = locator.repairs()?;
+            }
+            Ok(location)
+        })?;
         console::warn_rendered(&location.warnings);
         report::write_location(&out, &location)?;
         common.format.print(&location, || report::location_text(&location, &common.out))?;

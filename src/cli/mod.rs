@@ -3,6 +3,7 @@
 mod analyze;
 mod check;
 mod console;
+mod engine;
 mod example;
 mod init;
 mod locate;

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::engine::EngineArgs;
 use super::{Common, DEFAULT_OUT, Ending, TargetArgs, console};
 use crate::diagnostic::Result;
 use crate::report::{self, Folder, TESTING_FILES};
@@ -21,6 +22,8 @@ use crate::testing;
 pub struct Test {
     #[command(flatten)]
     target: TargetArgs,
+    #[command(flatten)]
+    engine: EngineArgs,
 }
 
 impl Test {
@@ -39,11 +42,15 @@ impl Test {
 
     fn results(&self, seed: u64) -> Result<Testing> {
         let subject = match self.target.open()? {
-            Target { process: None, suite: Some(suite), .. } => return testing::run_alone(&suite),
+            Target { process: None, suite: Some(suite), .. } if !self.engine.is_real() => {
+                return testing::run_alone(&suite);
+            }
             target => super::runnable(target)?,
         };
-        let runner = Embedded::new(&subject.process, &subject.suite, seed)?;
-        let (testing, warnings) = testing::run(&subject, &runner, seed)?;
+        let embedded = Embedded::new(&subject.process, &subject.suite, seed)?;
+        let (testing, warnings) = self
+            .engine
+            .with_runner(&subject, &embedded, |runner| testing::run(&subject, runner, seed))?;
         console::warn(&warnings);
         Ok(testing)
     }

@@ -1,6 +1,7 @@
 //! Renders stored results for people and for other tools. Nothing here runs or reads a process.
 
 pub mod chart;
+mod cross_check;
 mod exchange;
 mod folder;
 mod html;

@@ -48,6 +48,7 @@ pub fn analysis_text(analysis: &Analysis, out: &Path) -> String {
         ),
         relations(analysis),
         list("Survivors", survivors, MOST_SURVIVORS),
+        super::cross_check::lines(analysis),
     ];
     page(sections, out)
 }

@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::{MatrixFindings, Outline, RelationScore, Scores, SearchInfo, Summary};
+use super::{MatrixFindings, Opinion, Outline, RelationScore, Scores, SearchInfo, Summary};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Analysis {
@@ -111,6 +111,9 @@ pub struct MutantResult {
     pub cells: String,
     /// For each group: `s` satisfied, `v` violated, `b` broken, `-` not formed or not run.
     pub group_verdicts: String,
+    /// Under `--cross-check`, the embedded engine's verdict.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub embedded: Option<Box<Opinion>>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -3,6 +3,7 @@
 mod analysis;
 mod location;
 mod matrix;
+mod opinion;
 mod outline;
 mod relations;
 mod summary;
@@ -14,6 +15,7 @@ pub use analysis::{
 };
 pub use location::{Basis, GroupCounts, Location, Repair, Suspect};
 pub use matrix::{MatrixFindings, SearchInfo};
+pub use opinion::Opinion;
 pub use outline::{Outline, Statement};
 pub use relations::{RelationOrder, RelationRanking, RelationWorth, Suggestion, Suggestions};
 pub use summary::{RelationScore, Scores, Summary};

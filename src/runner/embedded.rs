@@ -5,7 +5,7 @@ use super::sweep::Batch;
 use super::{Candidate, Deployment, Run, Runner, Stage, Terms, Wiring};
 use crate::bpel::Process;
 use crate::diagnostic::Result;
-use crate::engine::{Clock, Program};
+use crate::engine::{Clock, Program, Variant};
 use crate::suite::{Suite, Test};
 
 /// A process, compiled and joined to a suite's tracks.
@@ -39,12 +39,17 @@ impl Embedded {
         test: &'a Test,
         terms: Terms,
     ) -> Stage<'a> {
-        let variant = mutant.map_or(self.program.variant(), |mutant| mutant.variant(&self.program));
-        let wiring = match mutant.map(|mutant| &mutant.code) {
-            Some(Code::Whole(whole)) => &whole.1,
-            _ => &self.wiring,
-        };
+        let (variant, wiring) = self.wired(mutant);
         Stage { variant, wiring, test, terms, clock: self.clock }
+    }
+
+    /// A mutant or the original, and how it is joined to the tracks.
+    pub(super) fn wired<'a>(&'a self, mutant: Option<&'a Candidate>) -> (Variant<'a>, &'a Wiring) {
+        let variant = mutant.map_or(self.program.variant(), |mutant| mutant.variant(&self.program));
+        match mutant.map(|mutant| &mutant.code) {
+            Some(Code::Whole(whole)) => (variant, &whole.1),
+            _ => (variant, &self.wiring),
+        }
     }
 
     /// Runs the process as it is.

@@ -2,6 +2,7 @@
 
 mod candidate;
 mod embedded;
+pub mod remote;
 mod schedule;
 mod sweep;
 mod wiring;

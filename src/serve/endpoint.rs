@@ -4,8 +4,8 @@ use itertools::Itertools;
 use percent_encoding::{CONTROLS, utf8_percent_encode};
 
 use crate::engine::{Program, Request};
-use crate::soap::{self, Envelope, Fault, Payload, Style};
-use crate::wsdl::{BoundOperation, Part};
+use crate::soap::{self, Envelope, Fault, Payload};
+use crate::wsdl::BoundOperation;
 use crate::xml::{Element, Name, ns};
 
 /// The URL of an inbound partner link.
@@ -54,24 +54,19 @@ impl Endpoint {
         let Payload::Data(body) = &envelope.payload else {
             return Err(Fault::client("a request cannot be a fault"));
         };
-        let first = body.elements().next().map(Element::name);
-        let fitting = self
-            .operations
-            .iter()
-            .filter_map(|(index, bound)| Some((index, bound, literal(body, bound)?)));
-        let best = fitting.rev().max_by_key(|(_, bound, _)| {
-            let expected =
-                bound.input.wrapper.or(bound.operation.input.parts.first().map(Part::element_name));
-            (expected == first, !action.is_empty() && bound.action == action)
-        });
-        let (&operation, bound, literal) = best.ok_or_else(|| {
-            let found = first.map_or_else(|| "an empty body".into(), |name| name.to_string());
-            let known = self.operations.iter().map(|(_, bound)| bound.operation.name).join(", ");
-            Fault::client(format!(
-                "{found} fits none of the operations that `{}` receives: {known}",
-                self.link
-            ))
-        })?;
+        let operations = self.operations.iter().map(|(index, bound)| (*index, bound));
+        let (operation, bound, literal) =
+            soap::recognise(operations, body, action).ok_or_else(|| {
+                let first = body.elements().next();
+                let found =
+                    first.map_or_else(|| "an empty body".into(), |it| it.name().to_string());
+                let known =
+                    self.operations.iter().map(|(_, bound)| bound.operation.name).join(", ");
+                Fault::client(format!(
+                    "{found} fits none of the operations that `{}` receives: {known}",
+                    self.link
+                ))
+            })?;
         if let Some(header) = envelope
             .headers
             .iter()
@@ -87,18 +82,6 @@ impl Endpoint {
             bound.input.style(),
         );
         Ok((Request { operation, link: Some(self.link), message, ticket: 0 }, bound))
-    }
-}
-
-/// A body's literal, if it can be a request to this operation.
-fn literal(body: &Element, bound: &BoundOperation) -> Option<Element> {
-    match bound.input.wrapper {
-        Some(wrapper) => body.child(wrapper.local()).map(|_| soap::unwrap(body)),
-        None => {
-            let message = &bound.operation.input;
-            let has_any_name = body.depth() > 1 && message.parts.iter().any(Part::is_typed);
-            (has_any_name || soap::fits(body, message, Style::Document)).then(|| body.clone())
-        }
     }
 }
 

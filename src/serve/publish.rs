@@ -1,7 +1,7 @@
 //! The answers to `?wsdl`: the process's own contract files, pointing at the server.
 
 use crate::wsdl::Contracts;
-use crate::xml::{Document, Name, Tag, escape_attribute};
+use crate::xml::{Document, Name, Rewrite, Tag};
 
 /// The file that a query asks for: `wsdl` is the one with the endpoint's port, or else with its
 /// binding or port type, and `wsdl=N` is one that is imported.
@@ -34,22 +34,12 @@ pub fn document(contracts: &Contracts, port_type: Name, url: &str, query: &str) 
 
 /// A document's root element, with new locations for some tags.
 fn relocate(document: &Document, location: impl Fn(Tag) -> Option<String>) -> String {
-    let (root, text) = (document.root(), &document.file().text);
-    let (mut out, mut copied) = (String::new(), root.span().start);
-    for tag in root.subtree() {
-        let old = tag
-            .attributes()
-            .iter()
-            .find(|attribute| matches!(attribute.name.local(), "location" | "schemaLocation"));
+    let mut rewrite = Rewrite::of(document);
+    for tag in document.root().subtree() {
+        let old = ["location", "schemaLocation"].into_iter().find(|it| tag.attribute(it).is_some());
         if let Some((old, new)) = old.and_then(|old| Some((old, location(tag)?))) {
-            out += &format!(
-                r#"{}{}="{}""#,
-                &text[copied..old.span.start],
-                old.name.local(),
-                escape_attribute(&new)
-            );
-            copied = old.span.end;
+            rewrite.set(tag, old, Some(&new));
         }
     }
-    out + &text[copied..root.span().end]
+    rewrite.finish()
 }

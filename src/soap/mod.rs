@@ -5,12 +5,14 @@
 //! Both are an element named `literalData`, and usually one and the same tree. The third is bytes.
 
 pub mod client;
+mod dispatch;
 mod fault;
 mod parts;
 mod wire;
 
 use std::sync::{Arc, LazyLock};
 
+pub use dispatch::recognise;
 pub use fault::{Fault, FaultData};
 pub use parts::{fits, to_envelope, to_literal, to_message};
 pub use wire::{content_type, read, unwrap, write};

@@ -20,7 +20,7 @@ pub const MAX_RECORDED: usize = 1000;
 /// How many of the first failures are run again, for their messages and the process's path.
 pub const MAX_EXPLAINED: usize = 100;
 
-/// Tests a subject. The warnings are about relations that test nothing.
+/// Tests a subject. The warnings are about relations that test nothing, and outputs that vary.
 pub fn run(
     subject: &Subject,
     runner: &dyn Runner,
@@ -62,7 +62,8 @@ pub fn run(
             sources.par_iter().enumerate().map(examine).collect::<Result<_>>()?,
         )
     };
-    Ok((testing, baseline.plan.warnings))
+    let unsteadiness = baseline.unsteadiness(subject, runner)?;
+    Ok((testing, baseline.plan.warnings.into_iter().chain(unsteadiness).collect()))
 }
 
 /// Tests a suite that has no process.
