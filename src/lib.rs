@@ -8,6 +8,7 @@ pub mod diagnostic;
 pub mod engine;
 pub mod equivalence;
 pub mod files;
+pub mod generate;
 pub mod init;
 pub mod locate;
 pub mod metamorphic;

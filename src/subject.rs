@@ -147,6 +147,13 @@ impl Subject {
         Target::open(target, None, None)?.into_subject()
     }
 
+    /// The same process and settings, with another suite.
+    pub fn with_suite(&self, mut suite: Suite) -> Result<Self> {
+        suite.set_timeout(self.suite.timeout());
+        let (settings, process) = (self.settings.clone(), Some(self.process.clone()));
+        Target { settings, process, suite: Some(suite) }.into_subject()
+    }
+
     /// The dialect, and why it was taken.
     pub fn dialect(&self) -> String {
         self.process.dialect_and_evidence()

@@ -5,6 +5,7 @@ mod check;
 mod console;
 mod engine;
 mod example;
+mod generate;
 mod init;
 mod locate;
 mod mutants;
@@ -57,6 +58,7 @@ enum Command {
     Mutants(mutants::Mutants),
     Analyze(analyze::Analyze),
     Locate(locate::Locate),
+    Generate(generate::Generate),
     Relations(relations::Relations),
     Report(report::Report),
     Serve(serve::Serve),
@@ -160,6 +162,7 @@ impl Cli {
             Command::Mutants(command) => command.run(&common),
             Command::Analyze(command) => command.run(&common),
             Command::Locate(command) => command.run(&common),
+            Command::Generate(command) => command.run(&common),
             Command::Report(command) => command.run(&common),
             Command::Relations(command) => command.run(&common),
             Command::Serve(command) => command.run(&common),

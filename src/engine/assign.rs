@@ -117,6 +117,9 @@ impl Engine<'_> {
     #[inline]
     fn copy(&mut self, frame: FrameId, copy: &Copy) -> Outcome<bool> {
         self.notify(Event::Copying(copy), frame);
+        if let (Some(_), From::Expression(expression)) = (&self.observer, &copy.from) {
+            self.show_sides(frame, expression);
+        }
         if let (Some(splice), To::Location(to)) = (copy.splice, &copy.to) {
             self.splice(frame, splice, &copy.from, to)?;
             return Ok(self.finish_copy(frame, copy));

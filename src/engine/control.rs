@@ -173,6 +173,7 @@ impl<'a> Engine<'a> {
         let mut value = self.boolean(frame, &condition.expression)?;
         if let Some(observer) = &mut self.observer {
             value = observer.overrule(condition, value);
+            self.show_sides(frame, &condition.expression);
             self.notify(Event::Decided(condition, value), frame);
         }
         Ok(value)

@@ -51,6 +51,14 @@ impl Engine<'_> {
         }
     }
 
+    #[cold]
+    pub(super) fn show_sides(&mut self, frame: FrameId, expression: &Expression) {
+        if self.observer.as_ref().is_some_and(|observer| observer.wants_sides()) {
+            let sides = expression.xpath.sides(&self.host(frame, expression));
+            self.observer.as_mut().expect("it wants the sides").compared(sides);
+        }
+    }
+
     /// A variable's value. A message must have all its parts, unless the dialect is lenient.
     #[inline]
     pub(super) fn read_whole(&self, frame: FrameId, variable: &Variable) -> Outcome<Node> {

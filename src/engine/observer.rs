@@ -3,6 +3,7 @@
 use super::model::{Condition, Copy, Slot};
 use super::{Fault, FrameId, Id, Machine};
 use crate::xml::Node;
+use crate::xpath::Sides;
 
 /// Something that happened in a run. Slots resolve from the frame that comes with it.
 pub enum Event<'a> {
@@ -26,4 +27,12 @@ pub trait Observer {
     fn overrule(&mut self, _condition: &Condition, value: bool) -> bool {
         value
     }
+
+    /// Whether to be shown the comparisons in expressions, which are evaluated again for that.
+    fn wants_sides(&self) -> bool {
+        false
+    }
+
+    /// The comparisons of the copy just announced, or of the condition about to be.
+    fn compared(&mut self, _sides: Vec<Sides>) {}
 }

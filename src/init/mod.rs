@@ -23,6 +23,7 @@ use std::time::Duration;
 use itertools::Itertools;
 use serde::Serialize;
 
+pub use self::clues::Clues;
 use self::conversation::Conversation;
 use self::drafts::Drafts;
 use self::settings::Outline;

@@ -80,7 +80,7 @@ fn operations(suite: &Suite, tests: &[Test], partner: usize) -> Vec<(BoundOperat
 }
 
 /// The type of the literal of an operation's request or reply.
-pub(super) fn literal_type(bound: &BoundOperation, is_reply: bool) -> Option<TypeId> {
+pub fn literal_type(bound: &BoundOperation, is_reply: bool) -> Option<TypeId> {
     Some(match is_reply {
         true => bound.operation.output.as_ref()?.literal_type(bound.output.style()),
         false => bound.operation.input.literal_type(bound.input.style()),

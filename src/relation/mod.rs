@@ -28,7 +28,7 @@ pub use definition::{MAX_RUNS, Relation};
 pub use explain::{Explanation, Row};
 pub use group::{Member, Runs, Trial, Verdict};
 pub use inputs::Input;
-pub use messages::{received, sent};
+pub use messages::{literal_type, received, sent};
 pub use outputs::{Channel, Observed, Read};
 pub use plan::{Group, MAX_PAIRS, MAX_TESTS, Origin, Plan};
 pub use site::{Hop, Literal, Site};

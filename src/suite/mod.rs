@@ -8,6 +8,7 @@ mod check;
 mod context;
 mod data;
 mod expression;
+mod literal;
 mod output;
 mod play;
 mod problem;
@@ -29,10 +30,11 @@ use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 
 pub use context::Carried;
+pub use literal::Act;
 pub use output::{Comparer, Output, Received, Seen};
 pub use play::{
-    Action, ActivityRecord, Answer, ConditionRecord, CopyRecord, Ending, MessageRecord, Mode,
-    Outages, Play, Ticket, TrackRecord,
+    Action, ActivityRecord, Answer, ConditionRecord, CopyRecord, Ending, Exchange, MessageRecord,
+    Mode, Outages, Play, Ticket, TrackRecord,
 };
 pub use problem::{Failure, Problem, Verdict};
 pub use test::Test;

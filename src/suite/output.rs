@@ -104,6 +104,11 @@ impl Output {
         self.tracks.get(partner).map_or(&[], |track| track)
     }
 
+    /// All that anyone saw.
+    pub fn all_received(&self) -> impl Iterator<Item = &Received> {
+        self.tracks.iter().flatten()
+    }
+
     /// The literals that a partner received.
     pub fn sent(&self, partner: usize) -> impl Iterator<Item = &Element> + Clone {
         self.received(partner).iter().filter_map(|received| received.seen.literal())

@@ -6,10 +6,10 @@ use std::time::Duration;
 use ecow::EcoString;
 
 use super::context::{Carried, Context};
-use super::recipe::{Content, Message, Source};
-use super::script::{Delay, Kind, Receive, Script, Send, Step};
+use super::recipe::Source;
+use super::script::{Script, Step};
 use super::test::{Bindings, Changes, Parts, Prepared, Track};
-use super::{Outages, PortId, Test};
+use super::{Act, Outages, PortId, Test};
 use crate::diagnostic::Result;
 use crate::soap::{self, Payload};
 use crate::velocity::{Scope, Value, Variables};
@@ -133,26 +133,9 @@ impl Test {
 
     /// Replaces a partner's track with one that only stands by, to give these answers in turn.
     pub fn stand_by_with(&mut self, partner: usize, answers: Vec<(PortId, Payload)>) {
-        let (bindings, mut script) = (self.0.bindings.clone(), Script::default());
-        for (message, (port, answer)) in answers.into_iter().enumerate() {
-            let operation = bindings.suite.ports[port].operation.name;
-            let (literal, fault) = match answer {
-                Payload::Data(literal) => (literal, None),
-                Payload::Fault(it) => (it.detail.clone(), Some((it.code, it.reason.clone()))),
-            };
-            let receive =
-                Receive { port, operation, fault: None, conditions: 0..0, extractions: Vec::new() };
-            let delay = Delay::Sequence(Vec::new());
-            let send = Send { port, message, fault, delay, transport_options: Vec::new() };
-            let recipe = Ok(Message { content: Content::Data(literal), port, wrapper: None });
-            script.steps.push(Step::new(bindings.case.tag, Kind::ReceiveSend(receive, send)));
-            script.messages.push(Source {
-                recipe,
-                place: self.place(),
-                reads: Vec::new(),
-                is_late: false,
-            });
-        }
+        let acts = answers.into_iter().map(|(port, answer)| Act::new(port, false, Some(answer)));
+        let bindings = self.0.bindings.clone();
+        let script = Script::literal(&bindings.suite, bindings.case.tag, &acts.collect::<Vec<_>>());
         let track = self.track_mut(partner);
         *track = Track::new(&Arc::new(script), bindings.context(partner, None));
         track.changes_mut().lender = Some(bindings);
@@ -195,7 +178,7 @@ impl Test {
 }
 
 impl Track {
-    fn changes_mut(&mut self) -> &mut Changes {
+    pub(super) fn changes_mut(&mut self) -> &mut Changes {
         Arc::make_mut(self.changes.get_or_insert_default())
     }
 

@@ -1,7 +1,7 @@
 //! Making a tree smaller while it stays valid and keeps some property.
 
 use super::Values;
-use crate::schema::Declared;
+use crate::schema::{Declared, TypeId};
 use crate::xml::Element;
 
 /// How many times the property is tried for one tree.
@@ -36,6 +36,20 @@ impl Values<'_> {
                 return best;
             }
         }
+    }
+
+    /// Removes the elements and attributes that a valid tree can do without and keep a property.
+    pub fn pruned(
+        &self,
+        tree: &Element,
+        ty: TypeId,
+        mut keeps: impl FnMut(&Element) -> bool,
+    ) -> Element {
+        let mut accept =
+            |smaller: &Element| self.schema.validate(smaller, ty).is_ok() && keeps(smaller);
+        let mut tree = tree.clone();
+        self.prune(&mut tree, &mut Vec::new(), ty.into(), &mut accept);
+        tree
     }
 
     /// Removes what it can from the element at the path, and then from those below it.

@@ -106,16 +106,16 @@ impl Term {
 
 #[derive(Clone, Copy)]
 pub(super) struct Context<'a> {
-    host: &'a dyn Host,
-    arena: &'a Arena,
-    node: Option<NodeRef<'a>>,
+    pub host: &'a dyn Host,
+    pub arena: &'a Arena,
+    pub node: Option<NodeRef<'a>>,
     pub position: usize,
     pub size: usize,
 }
 
 impl<'a> Context<'a> {
     #[inline]
-    fn new(host: &'a dyn Host, node: Option<NodeRef<'a>>, arena: &'a Arena) -> Self {
+    pub fn new(host: &'a dyn Host, node: Option<NodeRef<'a>>, arena: &'a Arena) -> Self {
         Self { host, arena, node, position: 1, size: 1 }
     }
 
@@ -280,7 +280,7 @@ impl<'a> Context<'a> {
         Ok(false)
     }
 
-    fn select(&self, path: &Path) -> Result<NodeSet<'a>> {
+    pub fn select(&self, path: &Path) -> Result<NodeSet<'a>> {
         let mut nodes = self.nodes(&path.start)?;
         // While no node is inside another, going down from each in turn keeps document order.
         let mut are_apart = nodes.len() <= 1;

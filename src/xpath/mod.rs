@@ -10,10 +10,12 @@ mod functions;
 mod linear;
 mod node;
 mod parser;
+mod sides;
 pub mod syntax;
 mod value;
 
 pub use compile::{Binder, Callee, Prefixes, XPath, is_core_function};
 pub use eval::{Host, NoHost, Variable};
 pub use node::{Arena, Item, NodeRef};
+pub use sides::Sides;
 pub use value::{Error, NodeSet, Value};

@@ -16,9 +16,10 @@ use crate::xml::Tag;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Entry {
-    partner: usize,
-    step: usize,
-    event: Event,
+    pub partner: usize,
+    pub step: usize,
+    pub at: Duration,
+    pub event: Event,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -126,19 +127,26 @@ impl Play {
     }
 
     #[inline]
-    pub(super) fn log(&mut self, partner: usize, step: usize, event: impl FnOnce() -> Event) {
-        Self::log_in(&mut self.notes, partner, step, event);
+    pub(super) fn log(
+        &mut self,
+        now: Duration,
+        partner: usize,
+        step: usize,
+        event: impl FnOnce() -> Event,
+    ) {
+        Self::log_in(&mut self.notes, now, partner, step, event);
     }
 
     #[inline]
     pub(super) fn log_in(
         notes: &mut Option<Box<Notes>>,
+        at: Duration,
         partner: usize,
         step: usize,
         event: impl FnOnce() -> Event,
     ) {
         if let Some(journal) = notes.as_mut().and_then(|notes| notes.journal.as_mut()) {
-            journal.push(Entry { partner, step, event: event() });
+            journal.push(Entry { partner, step, at, event: event() });
         }
     }
 

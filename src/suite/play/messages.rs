@@ -33,6 +33,7 @@ impl Play {
     pub(super) fn receive(
         &mut self,
         test: &Test,
+        now: Duration,
         partner: usize,
         at: usize,
         receive: &Receive,
@@ -42,7 +43,7 @@ impl Play {
         let mut outcome =
             if remembers { self.remember(test, partner, at, envelope) } else { Ok(()) };
         let memory = &self.memory;
-        Self::log_in(&mut self.notes, partner, at, || {
+        Self::log_in(&mut self.notes, now, partner, at, || {
             Event::Received(envelope.clone(), memory.clone())
         });
         if outcome.is_ok() && self.judgement == Judgement::Open && test.0.is_source {

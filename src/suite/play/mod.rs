@@ -7,6 +7,7 @@ mod journal;
 mod messages;
 mod routing;
 mod steps;
+mod timeline;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -26,6 +27,7 @@ pub(super) use journal::Turn;
 pub use journal::{
     ActivityRecord, ConditionRecord, CopyRecord, Ending, MessageRecord, TrackRecord,
 };
+pub use timeline::Exchange;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Mode {
@@ -257,7 +259,7 @@ impl Play {
             (kind, Answer::Reply(envelope)) => {
                 let outcome = match (kind, &envelope.payload) {
                     (Kind::SendReceive(_, receive), _) => {
-                        self.receive(test, partner, step, receive, &envelope)
+                        self.receive(test, now, partner, step, receive, &envelope)
                     }
                     (_, Payload::Fault(fault)) => Err(Cause::NotAccepted(Some(fault.clone()))),
                     (_, Payload::Data(_)) => Err(Cause::NotAccepted(None)),

@@ -82,7 +82,7 @@ impl Play {
                     None => return,
                 },
                 Ok(false) => {
-                    self.log(partner, at, || Event::Skipped);
+                    self.log(now, partner, at, || Event::Skipped);
                     script.activity_end(at)
                 }
                 Err(error) => {
@@ -134,7 +134,7 @@ impl Play {
         let script = test.script(partner);
         match outcome {
             Ok(()) if self.is_aborted() => {}
-            Ok(()) => self.log(partner, at, || Event::Ended),
+            Ok(()) => self.log(now, partner, at, || Event::Ended),
             Err(cause) => self.report(partner, Some(at), cause),
         }
         if script.remembers && script.activity_end(at) == at + 1 {
@@ -178,7 +178,7 @@ impl Play {
         let (partner, at) = self.cursors[index].at();
         let step = &test.script(partner).steps[at];
         self.mark_taken(test, partner, at);
-        let received = self.receive(test, partner, at, step.listens()?, &call.envelope);
+        let received = self.receive(test, now, partner, at, step.listens()?, &call.envelope);
         let Some(send) = step.send() else {
             self.finish(test, now, index, received);
             return Some(Answer::Accepted);
@@ -191,7 +191,7 @@ impl Play {
         }
         let (answer, outcome) = match self.compose(test, partner, at, send) {
             Ok((envelope, Duration::ZERO)) => {
-                self.log(partner, at, || Event::Sent(envelope.clone()));
+                self.log(now, partner, at, || Event::Sent(envelope.clone()));
                 (Answer::Reply(envelope), Ok(()))
             }
             Ok((envelope, delay)) => {
@@ -211,7 +211,7 @@ impl Play {
         let step = &script.steps[at];
         match std::mem::replace(&mut self.cursors[index].phase, Phase::Ended) {
             Phase::Sending(envelope) => {
-                self.log(partner, at, || Event::Sent(envelope.clone()));
+                self.log(now, partner, at, || Event::Sent(envelope.clone()));
                 let kept = (!envelope.headers.is_empty()).then(|| envelope.clone());
                 self.set(index, Phase::Awaiting(kept), timeout(test, now));
                 let ticket =
@@ -220,7 +220,7 @@ impl Play {
             }
             Phase::Answering(call, answer) => {
                 if let Answer::Reply(envelope) = &answer {
-                    self.log(partner, at, || Event::Sent(envelope.clone()));
+                    self.log(now, partner, at, || Event::Sent(envelope.clone()));
                 }
                 self.finish(test, now, index, Ok(()));
                 return Some(Action::Answer { call, answer });

@@ -1,0 +1,135 @@
+//! An input as a test that BPELUnit passes, and the mutants that it kills.
+
+use std::sync::OnceLock;
+
+use itertools::Itertools;
+
+use super::bench::{Bench, Probe, cost};
+use super::input::{Input, strict_tracks};
+use crate::baseline::Baseline;
+use crate::engine::Conflicts;
+use crate::runner::{Candidate, Embedded, Exploration, Run, Runner, Terms};
+use crate::soap::Payload;
+use crate::suite::{Act, Output, Seen, Test, Verdict};
+
+/// The message that an activity receives, and any other forms that it may take.
+pub type Expected = Vec<Payload>;
+
+pub struct Trial<'b> {
+    bench: &'b Bench<'b>,
+    pub input: Input,
+    pub tracks: Vec<Vec<Act>>,
+    test: Test,
+    run: Run,
+    schedules: OnceLock<Exploration>,
+}
+
+impl<'b> Trial<'b> {
+    /// None if a suite's tracks cannot act out the probe's run.
+    pub fn of(bench: &'b Bench<'b>, probe: &Probe) -> Option<Self> {
+        let suite = &bench.subject.suite;
+        let tracks = probe.is_complete().then(|| strict_tracks(&probe.timeline, suite))?;
+        let sends = tracks.iter().flatten().filter(|act| act.payload.is_some());
+        sends.clone().all(|act| bench.space.allows_delay(act.port, act.delay)).then_some(())?;
+        let test = Test::literal(suite, &tracks, 0);
+        let run = bench.engine.original(&test, Terms { is_judged: true, ..bench.terms }).ok()?;
+        let passes =
+            run.verdict() == Verdict::Passed && run.strict.is_none() && !run.output().endless;
+        let (input, schedules) = (probe.input.clone(), OnceLock::new());
+        passes.then_some(Self { bench, input, tracks, test, run, schedules })
+    }
+
+    /// Whether the user's relations hold on it, as they must for `analyze` to accept it.
+    pub fn keeps_relations(&self) -> bool {
+        let Bench { subject, engine, seed, .. } = self.bench;
+        subject.relations.all().is_empty()
+            || Baseline::on(vec![self.test.clone()], subject, engine, *seed)
+                .is_ok_and(|baseline| baseline.passes() && baseline.require_endings().is_ok())
+    }
+
+    fn terms(&self) -> Terms {
+        Terms::like(&self.run, false)
+    }
+
+    fn is_same(&self) -> impl Fn(&Output, &Output) -> bool {
+        |a, b| a.same(b, &self.bench.comparer)
+    }
+
+    fn schedules(&self) -> &Exploration {
+        let stage = self.bench.engine.stage(None, &self.test, self.terms());
+        self.schedules
+            .get_or_init(|| stage.explore(&self.run, &self.bench.conflicts, self.is_same()))
+    }
+
+    /// Whether the original gives this output on no schedule.
+    fn is_foreign(&self, output: &Output) -> bool {
+        !self.is_same()(self.run.output(), output)
+            && !self.schedules().others.iter().any(|(own, _)| self.is_same()(own, output))
+    }
+
+    /// Whether it kills the mutant, on the default schedule or on another. A run that outlasts the
+    /// ordinary budget counts.
+    pub fn kills(&self, mutant: &Candidate) -> bool {
+        let stage = self.bench.engine.stage(Some(mutant), &self.test, self.terms());
+        let run = stage.run(None);
+        self.is_foreign(run.output()) || {
+            let others = stage.explore(&run, &Conflicts::of(stage.variant), self.is_same()).others;
+            others.iter().any(|it| self.is_foreign(&it.0) && !self.schedules().is_cut_short)
+        }
+    }
+
+    /// Whether the mutant only seems to be killed, because it is slow.
+    pub fn outlasts(&self, mutant: &Candidate) -> bool {
+        let run = |terms| self.bench.engine.stage(Some(mutant), &self.test, terms).run(None);
+        run(self.terms()).is_cut_short && !self.is_foreign(run(self.terms().generous()).output())
+    }
+
+    /// Those of the wanted mutants that it kills on the default schedule, and the runs that took.
+    pub fn sweep(&self, mutants: &[Candidate], wanted: &[bool]) -> (Vec<usize>, u64) {
+        let swept = self.bench.engine.deploy(mutants).and_then(|deployment| {
+            let sweep = deployment.sweep(wanted, &self.test, &self.run, self.terms())?;
+            let is_killed = |(mutant, run): (usize, &Option<u32>)| {
+                run.map(|run| &sweep.runs[run as usize]).is_some_and(|run| {
+                    self.is_foreign(run.output())
+                        && !(run.is_cut_short && self.outlasts(&mutants[mutant]))
+                })
+            };
+            let killed = sweep.run_of.iter().enumerate().positions(is_killed).collect();
+            Ok((killed, sweep.runs.iter().chain([&self.run]).map(cost).sum()))
+        });
+        swept.unwrap_or_default()
+    }
+
+    /// Each act with what it receives, on any schedule and with another clock and other ids.
+    pub fn expectations(&self, reseeded: &Embedded) -> Vec<Vec<(Act, Expected)>> {
+        let stage = self.bench.engine.stage(None, &self.test, self.terms());
+        let others = stage.explore(&self.run, &self.bench.conflicts, |a, b| a == b).others;
+        let again = reseeded.stage(None, &self.test, self.terms()).run(None);
+        let outputs = [self.run.output(), again.output()].into_iter();
+        let outputs = outputs.chain(others.iter().map(|it| &it.0)).collect_vec();
+        let receives = |act: &Act| {
+            !act.is_request
+                || self.bench.subject.suite.ports[act.port].bound.operation.output.is_some()
+        };
+        let track = |(partner, acts): (usize, &Vec<Act>)| {
+            let expect = |(at, act): (usize, &Act)| {
+                let nth = acts[..at]
+                    .iter()
+                    .filter(|it| it.is_request == act.is_request && receives(it))
+                    .count();
+                let payload = |output: &&Output| {
+                    let mut alike =
+                        output.received(partner).iter().filter_map(|it| match &it.seen {
+                            Seen::Call(envelope) if !act.is_request => Some(envelope),
+                            Seen::Response(envelope) if act.is_request => Some(envelope),
+                            _ => None,
+                        });
+                    Some(alike.nth(nth).filter(|_| receives(act))?.payload.clone())
+                };
+                (act.clone(), outputs.iter().filter_map(payload).unique().collect())
+            };
+            acts.iter().enumerate().map(expect).collect()
+        };
+        self.tracks.iter().enumerate().map(track).collect()
+    }
+}
