@@ -10,6 +10,8 @@ mod survivor;
 mod trial;
 mod verdict;
 
+use std::sync::OnceLock;
+
 use itertools::Itertools;
 use rayon::prelude::*;
 
@@ -51,6 +53,8 @@ pub struct Analyst<'a> {
     compiler: Compiler<'a>,
     prover: Prover,
     outline: Outline,
+    /// For each test, the original's [`history`](Self::history), once a survivor has needed it.
+    histories: Vec<OnceLock<u64>>,
 }
 
 impl<'a> Analyst<'a> {
@@ -73,6 +77,7 @@ impl<'a> Analyst<'a> {
             compiler: Compiler::new(program, &subject.suite, !options.no_shortcuts),
             prover: Prover::new(&subject.process),
             outline: Outline::of(&subject.process.document),
+            histories: vec![OnceLock::new(); baseline.runs.len()],
         })
     }
 
@@ -144,12 +149,19 @@ impl<'a> Analyst<'a> {
         mutants: &[Mutant],
         work: impl Fn(&[usize]) -> Result<Vec<(usize, T)>> + Sync,
     ) -> Result<Vec<T>> {
-        // Neighbours in the process share the most work, and enough batches keep every thread busy.
-        let order = (0..mutants.len()).sorted_by_key(|&index| mutants[index].site).collect_vec();
+        // Mutants of one place share work, so they stay together. The places are dealt out in turn,
+        // since those early in the process cost the most.
         let size = mutants
             .len()
-            .div_ceil(8 * rayon::current_num_threads())
+            .div_ceil(2 * rayon::current_num_threads())
             .clamp(1, self.runner.batch_size());
+        let order = (0..mutants.len()).sorted_by_key(|&index| mutants[index].site).collect_vec();
+        let places = order.chunk_by(|&a, &b| mutants[a].site == mutants[b].site).collect_vec();
+        let count = mutants.len().div_ceil(size);
+        let order = (0..count)
+            .flat_map(|hand| places.iter().skip(hand).step_by(count).copied().flatten())
+            .copied()
+            .collect_vec();
         let batches: Vec<_> =
             order.par_chunks(size).with_max_len(1).map(&work).collect::<Result<_>>()?;
         Ok(batches

@@ -10,7 +10,7 @@ use super::trial::Record;
 use crate::bpel;
 use crate::engine::{Conflicts, Event, FrameId, Machine, Observer};
 use crate::results::{Oracle, Survival};
-use crate::runner::{Candidate, Embedded, Terms};
+use crate::runner::{Candidate, Embedded, MAX_EXPLORED_STEPS, Terms};
 use crate::suite::Output;
 
 #[derive(Default)]
@@ -32,8 +32,17 @@ impl Analyst<'_> {
                 || record.has_interrupted
                 || self.baseline.runs[*test].has_interrupted
         };
-        for test in self.tests_reaching(candidate).filter(can_race).collect::<Vec<_>>() {
-            if self.original.is_cut_short(test) {
+        // The bound is on all the tests together, so those that take new paths come first.
+        let (runs, mut paths) = (&self.baseline.runs, foldhash::HashSet::default());
+        let (new, repeated): (Vec<_>, Vec<_>) = self
+            .tests_reaching(candidate)
+            .filter(can_race)
+            .partition(|&test| paths.insert(&runs[test].coverage));
+        let tests = [new, repeated].concat();
+        let mut steps_left =
+            MAX_EXPLORED_STEPS + 4 * tests.iter().map(|&test| runs[test].steps).sum::<u64>();
+        for test in tests {
+            if self.original.is_cut_short(test) || steps_left == 0 {
                 schedules.is_cut_short = true;
                 continue;
             }
@@ -42,8 +51,10 @@ impl Analyst<'_> {
                 &self.baseline.plan.tests[test],
                 Terms::like(&self.baseline.runs[test], false),
             );
-            let exploration = stage
-                .explore(&stage.run(None), &conflicts, |a, b| a.same(b, &self.original.comparer));
+            let exploration =
+                stage.explore(&stage.run(None), &conflicts, &mut steps_left, |a, b| {
+                    a.same(b, &self.original.comparer)
+                });
             schedules.is_cut_short |= exploration.is_cut_short;
             if let Some((output, _)) =
                 exploration.others.into_iter().find(|(output, _)| !self.original.gave(test, output))
@@ -100,7 +111,8 @@ impl Analyst<'_> {
             };
         };
         let is_infected = |&test: &usize| {
-            self.history(embedded, None, test) != self.history(embedded, Some(candidate), test)
+            *self.histories[test].get_or_init(|| self.history(embedded, None, test))
+                != self.history(embedded, Some(candidate), test)
         };
         match reaching.into_iter().find(is_infected) {
             Some(test) => (

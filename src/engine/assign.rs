@@ -51,6 +51,21 @@ impl Engine<'_> {
         copies: &[Copy],
         validated: &[Variable],
     ) -> Outcome<bool> {
+        let fits = self.copy_all(frame, copies, validated)?;
+        if !fits {
+            self.outbox.push_back(Outgoing::Overgrown);
+            self.exit(frame);
+        }
+        Ok(fits)
+    }
+
+    #[inline]
+    pub(super) fn copy_all(
+        &mut self,
+        frame: FrameId,
+        copies: &[Copy],
+        validated: &[Variable],
+    ) -> Outcome<bool> {
         let mut undo = SmallVec::<[(Slot, Option<Node>); 2]>::new();
         let mut outcome = Ok(true);
         for (index, copy) in copies.iter().enumerate() {
@@ -73,15 +88,8 @@ impl Engine<'_> {
                 .try_for_each(|variable| self.validate(frame, variable))
                 .map(|()| true);
         }
-        match outcome {
-            Ok(true) => {}
-            Ok(false) => {
-                self.outbox.push_back(Outgoing::Overgrown);
-                self.exit(frame);
-            }
-            Err(_) => {
-                undo.into_iter().for_each(|(slot, value)| *self.slot_mut(frame, slot) = value)
-            }
+        if outcome.is_err() {
+            undo.into_iter().for_each(|(slot, value)| *self.slot_mut(frame, slot) = value);
         }
         outcome
     }

@@ -32,6 +32,19 @@ impl Coverage {
         self.0.iter_mut().zip(&other.0).for_each(|(word, more)| *word |= more);
     }
 
+    pub fn clear(&mut self) {
+        self.0.fill(0);
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Id> {
+        self.0.iter().zip((0..).step_by(64)).flat_map(|(&word, first)| {
+            let without_lowest = |word: &u64| Some(word & word.wrapping_sub(1));
+            std::iter::successors(Some(word), without_lowest)
+                .take_while(|word| *word != 0)
+                .map(move |word| first + word.trailing_zeros())
+        })
+    }
+
     pub fn words(&self) -> &[u64] {
         &self.0
     }

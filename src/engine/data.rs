@@ -27,7 +27,7 @@ fn uninitialised(name: &str) -> Fault {
 impl Engine<'_> {
     #[inline]
     pub(super) fn slot_mut(&mut self, frame: FrameId, slot: Slot) -> &mut Option<Node> {
-        let holder = self.holder(frame, slot.owner).expect("a name resolves to an enclosing scope");
+        let holder = self.reach(frame, slot).expect("a name resolves to an enclosing scope");
         let (slots, index) = (&mut self[holder].slots, slot.index as usize);
         if slots.len() <= index {
             slots.resize(index + 1, None);

@@ -6,7 +6,7 @@ use std::ops::{Deref, DerefMut, Index, IndexMut};
 
 use super::frame::{Action, Cause, Frame, OpenRequest, State, Task, Wait};
 use super::model::{Activity, PROCESS, Slot};
-use super::{Clock, Coverage, Event, Fault, Id, Observer, Route, Variant};
+use super::{Clock, Coverage, Event, Fault, Id, Observer, Route, Touched, Variant};
 use crate::xml::{Element, Name, Node, Text};
 
 /// Pairs an answer with its request or call.
@@ -109,6 +109,36 @@ impl Machine {
     /// The requests that no activity has received yet.
     pub fn kept(&self) -> impl Iterator<Item = Ticket> {
         self.inbox.iter().map(|(request, _)| request.ticket)
+    }
+
+    pub fn running_activities(&self) -> usize {
+        self.frames.len()
+    }
+
+    /// All of its state but the frames and the ready steps, for comparing.
+    #[inline]
+    pub(super) fn besides_frames(&self) -> impl PartialEq {
+        let Self {
+            ready: _,
+            frames: _,
+            free,
+            answered,
+            kept_waiting,
+            waits,
+            inbox,
+            open,
+            isolated,
+            outbox,
+            calls,
+            generated_ids,
+            instances,
+            has_interrupted,
+            clock,
+        } = self;
+        (
+            (calls, kept_waiting, generated_ids, instances, has_interrupted, clock),
+            (answered, waits, inbox, open, isolated, outbox, free),
+        )
     }
 
     /// Takes back a request, if no activity has received it yet.
@@ -265,7 +295,8 @@ pub struct Engine<'a> {
     pub(super) observer: Option<&'a mut dyn Observer>,
     /// Expressions draw ids without changing the machine, which learns the count after the step.
     pub(super) generated_ids: Cell<u32>,
-    pub(super) work: Cell<u64>,
+    work: Cell<u64>,
+    pub(super) touched: Cell<Touched>,
 }
 
 impl<'a> Engine<'a> {
@@ -280,6 +311,7 @@ impl<'a> Engine<'a> {
         Self {
             generated_ids: Cell::new(machine.generated_ids),
             work: Cell::new(0),
+            touched: Cell::default(),
             machine,
             variant,
             coverage,
@@ -301,6 +333,16 @@ impl<'a> Engine<'a> {
     #[inline]
     pub fn work(&self) -> u64 {
         self.work.get()
+    }
+
+    pub(super) fn has_drawn_ids(&self) -> bool {
+        self.generated_ids.get() != self.machine.generated_ids
+    }
+
+    /// What a slot holds, seen from a frame.
+    #[inline]
+    pub(super) fn value(&self, frame: FrameId, slot: Slot) -> Option<&Node> {
+        self[self.reach(frame, slot)?].slots.get(slot.index as usize)?.as_ref()
     }
 
     #[inline]

@@ -4,7 +4,7 @@ use super::fault::{MISSING_REPLY, SCOPE_INITIALIZATION_FAILURE};
 use super::frame::{Action, CompletedScope, Phase, State, Task};
 use super::machine::NO_FRAME;
 use super::model::{Catch, DEFAULT_COMPENSATE, Kind, Scope, Shape};
-use super::{Engine, Event, Fault, FrameId, Id, Outgoing};
+use super::{Engine, Event, Fault, FrameId, Id, Outgoing, Touched};
 use crate::schema::{Declared, Schema};
 use crate::xml::Node;
 
@@ -138,6 +138,9 @@ impl<'a> Engine<'a> {
 
     fn close_scope(&mut self, frame: FrameId, fault: Option<Fault>) {
         let (id, parent) = (self[frame].activity, self[frame].parent);
+        if !self[frame].slots.is_empty() {
+            self.touch(Touched::EVERYTHING);
+        }
         let is_success = self.phase(frame) == Some(Phase::Draining);
         if is_success {
             self.notify(Event::Completed(id), frame);
@@ -186,6 +189,7 @@ impl<'a> Engine<'a> {
 
     /// A child of this frame ends with a fault.
     pub(super) fn fail(&mut self, parent: FrameId, child: Id, fault: Fault) {
+        self.charge(1);
         self.notify(Event::Faulted(child, &fault), parent);
         self.propagate(parent, child, fault);
     }
@@ -331,6 +335,7 @@ impl<'a> Engine<'a> {
 
     /// Removes an instance. Its open requests get the fault.
     fn end_instance(&mut self, instance: FrameId, fault: Fault) {
+        self.touch(Touched::EVERYTHING);
         let machine = &mut *self.machine;
         let frames = &machine.frames;
         let survives = |frame: FrameId| frames[frame as usize].instance != instance;

@@ -22,6 +22,10 @@ pub(super) enum Code {
 }
 
 impl Candidate {
+    pub(super) fn patch(&self) -> Option<&Patch> {
+        if let Code::Patch(patch) = &self.code { Some(patch) } else { None }
+    }
+
     pub fn variant<'a>(&'a self, original: &'a Program) -> Variant<'a> {
         match &self.code {
             Code::Patch(patch) => original.patched(patch),

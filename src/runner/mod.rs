@@ -5,6 +5,7 @@ mod embedded;
 pub mod remote;
 mod schedule;
 mod sweep;
+mod trail;
 mod wiring;
 mod world;
 
@@ -12,7 +13,7 @@ use std::time::Duration;
 
 pub use candidate::{Candidate, Compiler};
 pub use embedded::Embedded;
-pub use schedule::{Exploration, Race};
+pub use schedule::{Exploration, MAX_EXPLORED_STEPS, Race};
 pub use wiring::Wiring;
 pub use world::{Stage, World};
 

@@ -9,8 +9,8 @@ use super::{Run, Stage, World};
 use crate::engine::{Conflicts, Id};
 use crate::suite::Output;
 
-/// The search of one test may take this many steps, and four times those of the default run.
-pub const MAX_EXPLORED_STEPS: u64 = 50_000;
+/// How many steps a search may take, besides four times those of the runs that it varies.
+pub const MAX_EXPLORED_STEPS: u64 = 100_000;
 
 /// What copying a state is charged, in steps, besides one for each branch that is ready.
 const FORK_STEPS: u64 = 4;
@@ -33,13 +33,14 @@ impl Stage<'_> {
         &self,
         default: &Run,
         conflicts: &Conflicts,
+        steps_left: &mut u64,
         is_same: impl Fn(&Output, &Output) -> bool,
     ) -> Exploration {
         let mut search = Search {
             stage: self,
             conflicts: (!default.has_interrupted).then_some(conflicts),
             found: Exploration::default(),
-            steps_left: MAX_EXPLORED_STEPS + 4 * default.steps,
+            steps_left: *steps_left,
         };
         let is_new = |found: &Exploration, output: &Output| {
             !is_same(default.output(), output)
@@ -50,6 +51,7 @@ impl Stage<'_> {
             search.conflicts = None;
             search.run(&is_new);
         }
+        *steps_left = search.steps_left;
         search.found
     }
 }
@@ -115,7 +117,7 @@ impl Search<'_> {
             };
             let free = choices.iter().position(is_free);
             let is_meeting_place = free.is_none() || (had_company && choices.len() == 1);
-            if self.steps_left == 0 || (is_meeting_place && !visited.insert(world.timeless())) {
+            if self.steps_left == 0 || (is_meeting_place && !visited.insert(world.clone())) {
                 return false;
             }
             had_company = choices.len() > 1;

@@ -1,81 +1,79 @@
-//! The fast path: many mutants on one test, for little more than the runs that really differ.
+//! The fast path: many mutants on one test, for little more than the steps that really differ.
 //!
-//! The original runs once. A mutant whose change it never comes to needs no run. At a step of a
-//! changed activity the world is forked; where the change acts only within that step, a fork that
-//! is left in the original's state is dropped, and forks that are left in one state share a run.
+//! The original runs once, and leaves a [`Trail`]. A mutant whose change it never comes to needs
+//! no run; any other is forked just before that change. As soon as a fork is again where the
+//! original was, it follows the trail, taking only the steps that touch the variables in which it
+//! differs. Mutants of one activity that rejoin in the same state share the rest of their run.
 
-use super::candidate::Code;
-use super::{Candidate, Deployment, Embedded, Run, Sweep, Terms, World};
+use super::trail::{Follower, Trail};
+use super::{Candidate, Deployment, Embedded, Run, Stage, Sweep, Terms};
 use crate::diagnostic::Result;
-use crate::engine::Patch;
+use crate::engine::{Id, Patch};
 use crate::suite::Test;
 
 pub(super) struct Batch<'a> {
     embedded: &'a Embedded,
     candidates: &'a [Candidate],
-    /// For each activity, the mutants that may part from the original at one of its steps.
-    hooked: Vec<Vec<(usize, &'a Patch)>>,
+    /// The activities at whose steps some mutant may part from the original, in order.
+    hooks: Vec<Id>,
 }
+
+/// The runs that others may share: the hooks of the mutant that made each, the state in which it
+/// left them for good, and its index in the sweep.
+type Shared<'a> = Vec<(&'a [Id], Follower, u32)>;
 
 impl<'a> Batch<'a> {
     pub fn new(embedded: &'a Embedded, candidates: &'a [Candidate]) -> Self {
-        let mut hooked = Vec::new();
-        for (mutant, candidate) in candidates.iter().enumerate() {
-            let Code::Patch(patch) = &candidate.code else { continue };
-            for hook in patch.hooks.iter().map(|&hook| hook as usize) {
-                hooked.resize_with(hooked.len().max(hook + 1), Vec::new);
-                hooked[hook].push((mutant, patch));
-            }
-        }
-        Self { embedded, candidates, hooked }
+        let patches = candidates.iter().filter_map(Candidate::patch);
+        let mut hooks: Vec<Id> = patches.flat_map(|patch| &patch.hooks).copied().collect();
+        hooks.sort_unstable();
+        Self { embedded, candidates, hooks }
     }
+}
 
-    /// Replays the original, and forks the waiting mutants from it.
-    fn fork(&self, waiting: &mut [bool], test: &Test, terms: Terms, sweep: &mut Sweep) {
-        let stage = self.embedded.stage(None, test, terms);
-        let mut world = World::new(&stage);
-        let mut shared: Vec<(World, Option<u32>)> = Vec::new();
-        while let Some(activity) = world.next_step(&stage) {
-            let hooked = self.hooked.get(activity as usize).map_or(&[][..], Vec::as_slice);
-            if !hooked.iter().any(|(mutant, _)| waiting[*mutant]) {
-                world.step(&stage, None);
+/// Runs one mutant, and gives the index of its run, unless that is the original's.
+fn fork<'a>(
+    patch: &'a Patch,
+    stage: &Stage,
+    trail: &mut Trail,
+    shared: &mut Shared<'a>,
+    runs: &mut Vec<Run>,
+) -> Option<u32> {
+    let hooks = &patch.hooks[..];
+    let (mut world, mut point) = trail.branch(hooks, 0)?;
+    let mut parting = None;
+    world.step(stage, None);
+    while let Some(activity) = world.next_step(stage) {
+        let is_clear = !hooks.contains(&activity)
+            && (patch.is_stepwise || !world.machine.may_return_to(hooks));
+        if !is_clear {
+            parting = None;
+        } else if let Some(follower) = trail.join(&world, activity, point, stage.terms.budget) {
+            if trail.is_original(&follower) {
+                (world, point) = trail.branch(hooks, follower.point)?;
+                world.step(stage, None);
                 continue;
             }
-            let before = world.clone();
-            world.step(&stage, None);
-            for &(mutant, patch) in hooked {
-                if !waiting[mutant] {
-                    continue;
+            let next_hook = trail.next_of(hooks, follower.point);
+            if next_hook.is_none() && parting.is_none() {
+                let is_twin = |(others, state, _): &&(&[Id], Follower, u32)| {
+                    *others == hooks && *state == follower
+                };
+                if let Some((.., run)) = shared.iter().find(is_twin) {
+                    return Some(*run);
                 }
-                let stage = self.embedded.stage(Some(&self.candidates[mutant]), test, terms);
-                let mut fork = before.clone();
-                fork.step(&stage, None);
-                if patch.is_stepwise && fork == world {
-                    continue;
-                }
-                waiting[mutant] = false;
-                if let Some((_, run)) = shared
-                    .iter()
-                    .find(|(state, _)| patch.is_stepwise && *state == fork)
-                    .filter(|_| patch.hooks.len() == 1)
-                {
-                    sweep.run_of[mutant] = *run;
-                    continue;
-                }
-                let mut state = (patch.is_stepwise && patch.hooks.len() == 1).then(|| fork.clone());
-                while let Some(next) = fork.next_step(&stage) {
-                    // From a second step of the changed activity on, the run is this mutant's alone.
-                    state.take_if(|_| next == activity);
-                    fork.step(&stage, None);
-                }
-                let run = stage.conclude(fork);
-                let state = state.filter(|_| run.strict.is_none());
-                sweep.add(mutant, run);
-                shared.extend(state.map(|state| (state, sweep.run_of[mutant])));
+                parting = Some(follower.clone());
             }
-            shared.clear();
+            (world, point) = trail.follow(follower, next_hook, stage);
         }
+        world.step(stage, None);
     }
+    let (run, index) = (stage.conclude(world), runs.len() as u32);
+    // Mutants come in the order of the process, so other activities' runs are of no more use.
+    shared.retain(|(others, ..)| *others == hooks);
+    shared.extend(parting.filter(|_| run.strict.is_none()).map(|state| (hooks, state, index)));
+    runs.push(run);
+    Some(index)
 }
 
 impl Deployment for Batch<'_> {
@@ -84,20 +82,30 @@ impl Deployment for Batch<'_> {
     }
 
     fn sweep(&self, wanted: &[bool], test: &Test, original: &Run, terms: Terms) -> Result<Sweep> {
-        let mut sweep = Sweep::new(wanted.len());
-        let mut waiting = vec![false; wanted.len()];
-        // The original's strict run went another way, which a fork would not see.
+        let (mut sweep, mut trail, mut shared) = (Sweep::new(wanted.len()), None, Shared::new());
+        // If the original's strict run went another way, a fork would not see that.
         let can_fork = !terms.is_judged || original.strict.is_none();
+        let lay_trail = || {
+            Trail::new(&self.embedded.stage(None, test, terms), |activity| {
+                self.hooks.binary_search(&activity).is_ok()
+            })
+        };
         for (mutant, candidate) in
             self.candidates.iter().enumerate().filter(|(mutant, _)| wanted[*mutant])
         {
-            match candidate.code {
-                Code::Patch(_) if can_fork => waiting[mutant] = true,
-                _ => sweep.add(mutant, self.run(mutant, test, terms)?),
+            let stage = self.embedded.stage(Some(candidate), test, terms);
+            match candidate.patch().filter(|_| can_fork) {
+                Some(patch) => {
+                    sweep.run_of[mutant] = fork(
+                        patch,
+                        &stage,
+                        trail.get_or_insert_with(lay_trail),
+                        &mut shared,
+                        &mut sweep.runs,
+                    )
+                }
+                None => sweep.add(mutant, stage.run(None)),
             }
-        }
-        if waiting.contains(&true) {
-            self.fork(&mut waiting, test, terms, &mut sweep);
         }
         Ok(sweep)
     }

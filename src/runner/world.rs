@@ -11,8 +11,8 @@ use smallvec::SmallVec;
 
 use super::{Run, Terms, Wiring};
 use crate::engine::{
-    self, Clock, Coverage, Engine, Id, MAX_LAPS, Machine, Observer, Outgoing, Request, Route,
-    Variant,
+    self, Clock, Coverage, Differences, Engine, Id, MAX_LAPS, Machine, Observer, Outgoing, Request,
+    Route, Touched, Variant,
 };
 use crate::soap::{self, Envelope, Payload};
 use crate::suite::{Action, Answer, Mode, Play, Test, Ticket};
@@ -41,6 +41,8 @@ pub struct World {
     pub play: Play,
     pub coverage: Coverage,
     pub steps: u64,
+    /// The slots that have been read or written.
+    pub(super) touched: Touched,
     /// The tracks' requests, by the engine's tickets.
     requests: SmallVec<[Ticket; 2]>,
     /// The calls that wait for a track's answer.
@@ -125,6 +127,7 @@ impl World {
             play: Play::new(stage.test, stage.terms.mode),
             coverage: stage.variant.no_coverage(),
             steps: 0,
+            touched: Touched::default(),
             requests: SmallVec::new(),
             calls: Vec::new(),
             message_ids: Vec::new(),
@@ -156,6 +159,7 @@ impl World {
             Engine::new(&mut self.machine, stage.variant, &mut self.coverage, observer);
         engine.step();
         self.steps += engine.work();
+        self.touched = self.touched | engine.touched();
         self.send_outgoing(stage);
         if let Some(lap) = self.machine.lap().filter(|lap| *lap >= NOTED_LAPS[0]) {
             self.watch_loop(lap, stage);
@@ -167,6 +171,7 @@ impl World {
 
     /// Looks for a loop that is stuck; in a long one, by Brent's method, for a repeated state.
     fn watch_loop(&mut self, lap: u8, stage: &Stage) {
+        self.touched = Touched::EVERYTHING;
         self.long_laps += u32::from(lap == MAX_LAPS);
         let follows_note = NOTED_LAPS.iter().any(|noted| (noted + 1..=noted + 2).contains(&lap));
         let is_stuck = |noted: &Machine| match follows_note {
@@ -219,7 +224,9 @@ impl World {
     /// Acts on the process from outside, which may get it out of a loop.
     #[inline]
     fn disturb(&mut self, stage: &Stage, act: impl FnOnce(&mut Engine)) {
-        act(&mut Engine::new(&mut self.machine, stage.variant, &mut self.coverage, None));
+        let mut engine = Engine::new(&mut self.machine, stage.variant, &mut self.coverage, None);
+        act(&mut engine);
+        self.touched = self.touched | engine.touched();
         self.steps += 1;
         self.noted = None;
         self.course =
@@ -346,9 +353,17 @@ impl World {
         }
     }
 
-    /// This world without what only tells how it came about.
-    pub(super) fn timeless(&self) -> Self {
-        Self { coverage: Coverage::default(), steps: 0, ..self.clone() }
+    /// How it differs from another world, if only in variables and in how it came there.
+    #[inline]
+    pub(super) fn differences(&self, base: &Self) -> Option<Differences> {
+        let differences = self.machine.differences(&base.machine)?;
+        (self.around_machine() == base.around_machine()
+            && (self.long_laps, &self.noted) == (base.long_laps, &base.noted))
+            .then_some(differences)
+    }
+
+    fn around_machine(&self) -> impl PartialEq {
+        (self.course, self.afterwards, &self.requests, &self.calls, &self.message_ids, &self.play)
     }
 }
 
@@ -371,16 +386,10 @@ fn to_engine(answer: Answer, route: Route, stage: &Stage) -> engine::Answer {
     }
 }
 
-/// Equal worlds go on alike and end in equal runs. What is left out here follows from the rest,
-/// among the forks of one world.
+/// Equal worlds go on alike, whatever they have covered and however long they took.
 impl PartialEq for World {
-    #[inline]
     fn eq(&self, other: &Self) -> bool {
-        (self.steps, self.course, self.afterwards) == (other.steps, other.course, other.afterwards)
-            && self.machine == other.machine
-            && self.coverage == other.coverage
-            && self.play == other.play
-            && (&self.requests, &self.calls) == (&other.requests, &other.calls)
+        self.machine == other.machine && self.around_machine() == other.around_machine()
     }
 }
 

@@ -1,7 +1,7 @@
 //! Immutable, shared trees. A change copies only the elements on the way to it.
 
-use std::hash::{Hash, Hasher};
-use std::sync::Arc;
+use std::hash::{BuildHasher, Hash, Hasher};
+use std::sync::{Arc, OnceLock};
 
 use smallvec::SmallVec;
 
@@ -36,10 +36,13 @@ struct Content {
     namespaces: Namespaces,
     weight: u32,
     depth: u32,
+    /// Worked out when it is first asked for.
+    hash: OnceLock<u32>,
 }
 
 impl Content {
     fn measure(&mut self) {
+        self.hash.take();
         let attributes = self.attributes.iter().map(|attribute| 8 + attribute.value.weight());
         let (mut weight, mut depth) = (16 + attributes.sum::<usize>(), 0);
         for child in &self.children {
@@ -67,7 +70,15 @@ impl Element {
         attributes: Box<[Attribute]>,
         children: Children,
     ) -> Self {
-        let mut content = Content { name, children, attributes, namespaces, weight: 0, depth: 0 };
+        let mut content = Content {
+            name,
+            children,
+            attributes,
+            namespaces,
+            weight: 0,
+            depth: 0,
+            hash: OnceLock::new(),
+        };
         content.measure();
         Self(Arc::new(content))
     }
@@ -150,12 +161,18 @@ impl Element {
             child.as_element().map_or_else(|| child.clone(), |element| element.unshared().into())
         };
         let children = self.children().iter().map(copy).collect();
-        Self(Arc::new(Content { children, attributes: self.0.attributes.clone(), ..*self.0 }))
+        Self(Arc::new(Content {
+            children,
+            attributes: self.0.attributes.clone(),
+            hash: OnceLock::new(),
+            ..*self.0
+        }))
     }
 
     pub fn renamed(mut self, name: Name) -> Self {
         if name != self.name() {
-            Arc::make_mut(&mut self.0).name = name;
+            let content = Arc::make_mut(&mut self.0);
+            (content.name, content.hash) = (name, OnceLock::new());
         }
         self
     }
@@ -224,7 +241,11 @@ impl Eq for Element {}
 
 impl Hash for Element {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        (self.name(), self.attributes(), self.children()).hash(state);
+        let content = (self.name(), self.attributes(), self.children());
+        self.0
+            .hash
+            .get_or_init(|| foldhash::quality::FixedState::default().hash_one(content) as u32)
+            .hash(state);
     }
 }
 
