@@ -12,16 +12,23 @@ pub struct Measure {
     pub megabytes: f64,
 }
 
-/// A subject from the outside generator, or `None` with a note if that is not beside the checkout.
-/// `SUBJECT_SEED` chooses another.
+/// The seed of the generated subjects. `SUBJECT_SEED` chooses another.
+pub fn seed() -> u64 {
+    std::env::var("SUBJECT_SEED").map_or(2718, |seed| seed.parse().expect("SUBJECT_SEED is a number"))
+}
+
 pub fn generated(activities: usize, rows: usize) -> Option<TempDir> {
+    generated_with(activities, rows, seed())
+}
+
+/// A subject from the outside generator, or `None` with a note if that is not beside the checkout.
+pub fn generated_with(activities: usize, rows: usize, seed: u64) -> Option<TempDir> {
     let generator = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/bench/make-subject");
     if !generator.exists() {
         println!("  skipped: it needs ../shared/bench/make-subject");
         return None;
     }
-    let (folder, seed) =
-        (TempDir::new().unwrap(), std::env::var("SUBJECT_SEED").unwrap_or("2718".into()));
+    let folder = TempDir::new().unwrap();
     let options =
         [format!("--activities={activities}"), format!("--rows={rows}"), format!("--seed={seed}")];
     assert!(

@@ -3,6 +3,7 @@
 //! Each ratio sets two figures of the same run side by side.
 
 mod command;
+mod faults;
 mod floor;
 mod one_run;
 mod targets;
@@ -10,19 +11,20 @@ mod targets;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-const BENCHMARKS: [(&str, fn()); 5] = [
+const BENCHMARKS: &[(&str, fn())] = &[
     ("one-run", one_run::against_the_floor),
     ("shortcuts", targets::shortcuts),
     ("threads", targets::threads),
     ("rows", targets::rows),
     ("memory", targets::memory),
+("locate", targets::locate),
+("ranks", faults::ranks),
 ];
 
 fn main() {
     let wanted: Vec<_> =
         std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    for (name, run) in BENCHMARKS
-        .into_iter()
+    for (name, run) in BENCHMARKS.iter()
         .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name))
     {
         println!("\n{name}");
