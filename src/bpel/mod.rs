@@ -8,6 +8,7 @@ pub mod rules;
 mod scoping;
 mod spec;
 mod syntax;
+mod xpath2;
 
 pub use dialect::{Dialect, Evidence, ORACLE_EXTENSION};
 pub use process::{Process, VariableType, expression, split_variable};
@@ -22,3 +23,4 @@ pub use syntax::{
     is_bpel, is_condition, is_handler, is_inbound, is_messaging, is_start, is_statement, is_yes,
     statement_of, suppresses_join_failure, walk,
 };
+pub use xpath2::meaning;

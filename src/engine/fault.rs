@@ -5,7 +5,7 @@ use std::hash::{Hash, Hasher};
 use std::sync::{Arc, LazyLock};
 
 use super::model::Shape;
-use crate::xml::{Element, Name, Node, ns};
+use crate::xml::{Element, Name, Node, Text, ns};
 use crate::{soap, wsdl, xpath};
 
 pub const AMBIGUOUS_RECEIVE: &str = "ambiguousReceive";
@@ -101,6 +101,11 @@ impl Fault {
         contracts: &wsdl::Contracts,
     ) -> Self {
         let (name, data) = fault.in_process(operation);
+        if operation.fault(name).is_none()
+            && let Some(system_fault) = Self::of_system(&fault.reason, contracts)
+        {
+            return system_fault;
+        }
         let data = match data {
             soap::FaultData::None => None,
             soap::FaultData::Message(data, message) => {
@@ -116,6 +121,19 @@ impl Fault {
             }
         };
         Self(Arc::new(FaultValue { name, data, cause: fault.reason.to_string() }))
+    }
+
+    /// What OpenESB makes of an undeclared fault, in a process that knows its namespace.
+    fn of_system(reason: &Text, contracts: &wsdl::Contracts) -> Option<Self> {
+        static NAMES: LazyLock<[Name; 2]> = LazyLock::new(|| {
+            ["systemFault", "faultMessage"].map(|local| Name::new(wsdl::OPEN_ESB_FAULTS, local))
+        });
+        let message = contracts.messages.get(&NAMES[1])?;
+        let parts = message.parts.iter().map(|part| Element::leaf(part.name, reason.clone()));
+        Some(Self::new(
+            NAMES[0],
+            Some((soap::literal(parts).into(), Shape::Message(message.clone()))),
+        ))
     }
 
     /// The fault as a client receives it.

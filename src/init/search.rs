@@ -14,7 +14,7 @@ use crate::values::{Rng, sublist};
 const PATIENCE: usize = 1_500;
 const MAX_RUNS: usize = 30_000;
 /// The most steps of the engine that all the runs together may take.
-const MAX_STEPS: usize = 5_000_000;
+const MAX_STEPS: usize = 2_000_000;
 
 struct Find<'a> {
     changes: Vec<Change>,

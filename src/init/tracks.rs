@@ -49,8 +49,8 @@ pub fn lay_out<'a>(program: &Program, rows: &'a [Conversation<'a>]) -> Vec<Track
     let links = 0..program.interface.links.len();
     let homes = links.map(|link| index_of(&mut tracks, track_name(program, link))).collect_vec();
     for (row, conversation) in rows.iter().enumerate() {
-        // For each track: where its next step may be, and when its last one ended.
-        let mut progress: Vec<(usize, Duration)> = Vec::new();
+        // For each track: where its next step may be, and the exchange of its last one.
+        let mut progress: Vec<(usize, Option<&Exchange>)> = Vec::new();
         for (at, exchange) in conversation.exchanges.iter().enumerate() {
             let mut track = homes[exchange.place.route.link()];
             let is_called_meanwhile = conversation.exchanges[at + 1..exchange.answered_before]
@@ -58,19 +58,23 @@ pub fn lay_out<'a>(program: &Program, rows: &'a [Conversation<'a>]) -> Vec<Track
                 .any(|call| !call.place.is_request && homes[call.place.route.link()] == track);
             // A track does one thing at a time, so a request that would block it goes to a spare.
             for spare in 2.. {
-                let is_busy = progress.get(track).is_some_and(|it| it.1 > exchange.began);
+                let is_busy = progress
+                    .get(track)
+                    .and_then(|it| it.1)
+                    .is_some_and(|last| last.answered_before > at);
                 if !exchange.place.is_request || !is_busy && (spare > 2 || !is_called_meanwhile) {
                     break;
                 }
                 track = index_of(&mut tracks, &format!("{CLIENT_NAME}{spare}"));
             }
             progress.resize(tracks.len(), Default::default());
-            let (next, free) = progress[track];
-            let waited = exchange.began.saturating_sub(free);
+            let (next, last) = progress[track];
+            let waited =
+                exchange.began.saturating_sub(last.map_or(Duration::ZERO, |last| last.ended));
             let delay = if exchange.place.is_request { waited } else { Duration::ZERO };
             let at =
                 merge(&mut tracks[track].steps, next, Step { exchange, delay, rows: vec![row] });
-            progress[track] = (at + 1, exchange.ended);
+            progress[track] = (at + 1, Some(exchange));
         }
     }
     tracks

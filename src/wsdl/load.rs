@@ -16,7 +16,8 @@ pub const MAX_DOCUMENTS: usize = 2000;
 const BUILT_IN: [&str; 5] =
     [ns::XML, ns::XSD, ns::WSDL, ns::SOAP_11, "http://schemas.xmlsoap.org/soap/encoding/"];
 
-const OPEN_ESB_FAULTS: &str =
+/// The namespace of OpenESB's built-in fault and its message.
+pub const OPEN_ESB_FAULTS: &str =
     "http://www.sun.com/wsbpel/2.0/process/executable/SUNExtension/ErrorHandling";
 
 /// A file that is imported.

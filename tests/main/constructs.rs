@@ -8,6 +8,7 @@ use bpelmorph::engine::{Answer, Clock, Engine, Fault, Machine, Outgoing, Program
 use bpelmorph::soap;
 use bpelmorph::wsdl::Operation;
 use bpelmorph::xml::{Document, Element, Name, Tag};
+use clap::ValueEnum;
 use regex::Regex;
 
 use crate::support::checkout;
@@ -45,7 +46,8 @@ fn program(case: Tag) -> Result<Program, String> {
     };
     let document =
         Document::parse(SourceFile::new(checkout("tests/constructs/process.bpel"), text));
-    let process = Process::new(document.unwrap(), Some(Dialect::Standard)).unwrap();
+    let dialect = Dialect::from_str(case.attribute("dialect").unwrap_or("standard"), false);
+    let process = Process::new(document.unwrap(), dialect.ok()).unwrap();
     match rules::check(&process).first().filter(|_| case.attribute("invalid").is_none()) {
         Some(problem) => Err(problem.to_string()),
         None => Program::compile(&process).map_err(|problem| problem.to_string()),
@@ -161,6 +163,11 @@ fn links_and_isolation_follow_the_standard() {
 #[test]
 fn variables_and_copies_follow_the_standard() {
     check("data.xml");
+}
+
+#[test]
+fn dialects_have_their_engines_habits() {
+    check("dialects.xml");
 }
 
 #[test]

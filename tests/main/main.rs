@@ -3,6 +3,7 @@
 mod analyze;
 mod constructs;
 mod corpora;
+mod init;
 mod locate;
 mod mutation;
 mod relations;

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use super::expression::parse;
 use super::{Compiler, required};
 use crate::bpel::{self, Declaration, ORACLE_EXTENSION, Spec, is_yes};
 use crate::diagnostic::Result;
@@ -94,7 +95,7 @@ impl Compiler<'_> {
                 }
             }
             Spec::Expression => {
-                let expr = bpel::expression(tag)?;
+                let expr = parse(tag)?;
                 match &expr.kind {
                     // A bare message is not XPath's to read, but engines copy it.
                     syntax::Kind::Variable(name) if self.is_message(tag, &name.local) => {
@@ -120,7 +121,7 @@ impl Compiler<'_> {
                 To::Location(self.named_location(tag, creates)?)
             }
             Spec::Expression => {
-                let expr = bpel::expression(tag)?;
+                let expr = parse(tag)?;
                 let first = expr.walk().find_map(|inner| {
                     if let syntax::Kind::Variable(name) = &inner.kind { Some(name) } else { None }
                 });

@@ -11,11 +11,16 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::fault::{SUB_LANGUAGE_EXECUTION_FAULT, XSLT_STYLESHEET_NOT_FOUND};
 use crate::engine::model::{Condition, Expression, Function, Operand, Shape, View};
 use crate::xml::{Name, Namespaces, Tag};
-use crate::xpath::syntax::{Axis, Expr, Kind, Start, Step, Test};
+use crate::xpath::syntax::{self, Axis, Expr, Kind, Start, Step, Test};
 use crate::xpath::{Binder, Callee, XPath};
 use crate::{bpel, vendor, wsdl, xslt};
 
 const ORACLE_XPATH: &str = "http://schemas.oracle.com/xpath/extension";
+
+/// Parses what a tag's text means.
+pub(super) fn parse(tag: Tag) -> Result<Expr> {
+    syntax::parse(&bpel::meaning(tag)).or_else(|_| bpel::expression(tag))
+}
 
 type Loaded = Result<xslt::Stylesheet, (&'static str, String)>;
 
@@ -30,7 +35,7 @@ impl Compiler<'_> {
 
     /// Compiles a tag's text.
     pub(super) fn expression(&mut self, tag: Tag) -> Result<Expression> {
-        self.bind(tag, &bpel::expression(tag)?)
+        self.bind(tag, &parse(tag)?)
     }
 
     /// Parses a `query` on an element that is perhaps a message part.
@@ -38,7 +43,7 @@ impl Compiler<'_> {
     /// The standard puts `/` just above that element. Engines also let an absolute path start at
     /// the element itself, at its part, or at `/message`, so in a dialect the first steps tell.
     pub(super) fn parse_query(&self, tag: Tag, element: Name, part: Option<Name>) -> Result<Expr> {
-        let mut expr = bpel::expression(tag)?;
+        let mut expr = parse(tag)?;
         if let Kind::Path { start: start @ Start::Root, steps } = &mut expr.kind
             && self.process.dialect != Dialect::Standard
         {
