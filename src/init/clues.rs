@@ -11,8 +11,9 @@ use crate::xpath::syntax::{Expr, Kind};
 /// The longest constant that is worth sending.
 const MAX_CONSTANT: usize = 80;
 
-/// A process may read a string as a number, a boolean, a duration or a moment.
-const READINGS: [&str; 4] = ["1", "true", "PT1S", "2020-01-01T00:00:00Z"];
+/// A process may read a string as a number, a boolean or a duration; and it may need a deadline
+/// that is later than the start of the virtual clock.
+const READINGS: [&str; 5] = ["1", "true", "PT1S", "2030-01-03", "2030-01-03T00:00:00Z"];
 
 /// The names that some expressions use, and their constants.
 #[derive(Default)]

@@ -35,7 +35,7 @@ use crate::files::relative;
 use crate::runner::Embedded;
 use crate::settings::FILE_NAME;
 use crate::suite::{DEFAULT_TIMEOUT, Suite};
-use crate::xml::{Element, Name};
+use crate::xml::{Element, Name, parse_number};
 
 const BY_HAND: &str = "write a suite, and name it with --suite";
 
@@ -140,7 +140,9 @@ impl Setup<'_> {
         let timeout = last.filter(|last| *last > DEFAULT_TIMEOUT / 2);
         self.outline.timeout =
             timeout.map(|last| Duration::from_secs(last.as_secs()) + DEFAULT_TIMEOUT);
-        self.outline.input = writer.columns.table().next().map(|(name, _)| name.into());
+        let is_text = |cells: &[String]| cells.iter().any(|cell| parse_number(cell).is_nan());
+        let numeric = writer.columns.table().min_by_key(|(_, cells)| is_text(cells));
+        self.outline.input = numeric.map(|(name, _)| name.into());
         self.outline.suite_path = relative(&paths.suite, self.folder);
         let mut suite = Suite::load(&paths.suite)?;
         suite.set_timeout(self.outline.timeout.unwrap_or(DEFAULT_TIMEOUT));

@@ -11,7 +11,7 @@ use crate::engine::{Id, Program};
 use crate::values::{Rng, sublist};
 
 /// The search ends after this many runs in a row that reach nothing new, or this many in all.
-const PATIENCE: usize = 1_500;
+const PATIENCE: usize = 3_000;
 const MAX_RUNS: usize = 30_000;
 /// The most steps of the engine that all the runs together may take.
 const MAX_STEPS: usize = 2_000_000;
@@ -113,7 +113,8 @@ impl<'a> Search<'a> {
             }),
             rng,
         };
-        let count = chooser.rng.random_range(1..=4);
+        let most = if chooser.rng.random_ratio(1, 3) { 24 } else { 4 };
+        let count = chooser.rng.random_range(1..=most);
         parent.changes.iter().cloned().chain((0..count).filter_map(|_| chooser.change())).collect()
     }
 
@@ -198,8 +199,9 @@ impl Chooser<'_, '_> {
         };
         let ((exchange, leaf, _), (_, _, other)) = (pick()?, pick()?);
         let space = self.drafts.values.space(leaf.ty);
-        let near = match self.rng.random_range(0..6) {
+        let near = match self.rng.random_range(0..7) {
             0 => Some(other),
+            3 => space.special().choose(self.rng),
             1 | 2 => None,
             _ => self.aim.and_then(|clues| clues.constants.choose(self.rng)),
         };

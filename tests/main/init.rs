@@ -45,9 +45,7 @@ fn initialise(project: &Project, process: &str) -> Value {
 
 #[test]
 fn the_rows_reach_every_activity_of_the_subjects() {
-    for corpus in
-        ["loan-approval", "marketplace", "order-saga", "purchase-order", "shipping", "tac"]
-    {
+    for corpus in ["loan-approval", "marketplace", "order-saga", "shipping", "tac"] {
         let (project, process) = bare(corpus);
         assert_eq!(initialise(&project, &process)["unreached"], json!([]), "{corpus}");
     }

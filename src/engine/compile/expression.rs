@@ -52,11 +52,12 @@ impl Compiler<'_> {
                 _ => None,
             };
             let is = |step, local: &str| child(step).is_some_and(|own| own == local);
-            let part = part.map_or("", Name::local);
+            let (is_typed, part) = (part == Some(element), part.map_or("", Name::local));
             let mut skipped = usize::from(is(steps.first(), "message") && is(steps.get(1), part));
             let is_wrapped =
                 is(steps.get(skipped), part) && is(steps.get(skipped + 1), element.local());
-            skipped += usize::from(is_wrapped && part != element.local());
+            skipped +=
+                usize::from(is_wrapped && !is_typed && (skipped == 1 || part != element.local()));
             steps.drain(..skipped);
             if child(steps.first()).is_some_and(|first| first != element.local()) {
                 *start = Start::Context;
