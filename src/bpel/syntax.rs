@@ -1,7 +1,7 @@
 //! What kind of thing a tag is.
 
 use super::Spec;
-use crate::xml::{Tag, trim};
+use crate::xml::{Name, Tag, ns, trim};
 
 /// Whether the tag is in the language's namespace, and not an extension's.
 pub fn is_bpel(tag: Tag) -> bool {
@@ -85,6 +85,15 @@ pub fn has_code(tag: Tag) -> bool {
 /// `documentation` but not their content, and no foreign element.
 pub fn walk(tag: Tag) -> impl Iterator<Item = Tag> {
     tag.subtree_where(has_code).filter(|tag| is_bpel(*tag))
+}
+
+/// Whether a function is `doXslTransform`, by that name or one of Oracle's.
+pub fn is_transform(function: Name) -> bool {
+    let oracles = ["doXSLTransform", "doXSLTransformForDoc", "processXSLT"];
+    function.is(ns::BPEL, "doXslTransform")
+        || oracles
+            .iter()
+            .any(|local| function.is("http://schemas.oracle.com/xpath/extension", local))
 }
 
 /// Whether the tag's text is XPath.

@@ -10,9 +10,10 @@ use crate::engine::{
     Answer, Awaited, Clock, Engine, Event, Fault, FrameId, Id, Machine, Observer, Outgoing,
     Program, Request, Route, Ticket,
 };
+use crate::schema::TypeId;
 use crate::soap;
 use crate::wsdl::{Message, Operation};
-use crate::xml::{Element, Text};
+use crate::xml::{Element, Text, ns};
 
 /// How long the world lets the process settle before each later request.
 const PAUSE: Duration = Duration::from_millis(250);
@@ -38,6 +39,7 @@ pub enum Change {
     Text {
         place: Place,
         location: String,
+        ty: TypeId,
         text: Text,
     },
 }
@@ -97,7 +99,7 @@ impl Reach {
 #[derive(Default)]
 pub struct Trace {
     pub reach: Reach,
-    /// The first standard fault, which hints at a mistake, and the activity that raised it.
+    /// The first fault of the engine's own, which hints at a mistake, and the activity that raised it.
     pub mishap: Option<(Id, Fault)>,
     pub last_condition: Option<Id>,
 }
@@ -111,7 +113,9 @@ impl Observer for Trace {
                 self.last_condition = Some(condition.id);
                 Reach::decided(condition.id, value)
             }
-            Event::Faulted(id, fault) if fault.name.namespace() == crate::xml::ns::BPEL => {
+            Event::Faulted(id, fault)
+                if fault.name.namespace() == ns::BPEL && !fault.cause.is_empty() =>
+            {
                 self.mishap.get_or_insert_with(|| (id, fault.clone()));
                 return;
             }
@@ -301,7 +305,7 @@ impl<'a, 'r> World<'a, 'r> {
         let draft = shape.unwrap_or(&shapes[0]);
         let mut texts: Vec<_> = draft.leaves.iter().map(|leaf| leaf.text.clone()).collect();
         for change in self.changes {
-            if let Change::Text { place: at, location, text } = change
+            if let Change::Text { place: at, location, text, .. } = change
                 && at.covers(place)
                 && let Some(index) = draft.leaves.iter().position(|leaf| leaf.location == *location)
                 && self.drafts.values.space(draft.leaves[index].ty).allows(&text.as_str())

@@ -24,13 +24,13 @@ use itertools::Itertools;
 use serde::Serialize;
 
 pub use self::clues::Clues;
-use self::conversation::Conversation;
+use self::conversation::{Conversation, Reach};
 use self::drafts::Drafts;
 use self::settings::Outline;
 use self::suite::{Paths, Writer};
 use crate::bpel::{self, Process};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::engine::{Coverage, Program};
+use crate::engine::{Coverage, Fault, Id, Program};
 use crate::files::relative;
 use crate::runner::Embedded;
 use crate::settings::FILE_NAME;
@@ -115,7 +115,11 @@ impl Setup<'_> {
                 }
             }
         };
-        self.warnings.extend(self.mishap(&rows[0]).map(|it| it.context("in every test")));
+        let completes =
+            |id| rows.iter().any(|row| row.trace.reach.0.contains(Reach::completed(id)));
+        let mishaps = rows.iter().filter_map(|row| row.trace.mishap.as_ref());
+        let lasting = mishaps.filter(|(id, _)| !completes(*id)).unique_by(|(id, _)| id);
+        self.warnings = lasting.map(|mishap| self.report(mishap)).collect();
         self.outline.output = rows.iter().find_map(reply_element);
         let (program, variant) = (self.program, self.program.variant());
         let activities = variant.statements().filter(|&id| bpel::is_activity(program.tag(id)));
@@ -159,10 +163,12 @@ impl Setup<'_> {
         Ok(suite.tests()?.iter().map(outcome).collect())
     }
 
-    /// The first standard fault of a conversation, at the activity that raised it.
-    fn mishap(&self, conversation: &Conversation) -> Option<Diagnostic> {
-        let (id, fault) = conversation.trace.mishap.as_ref()?;
-        Some(self.program.tag(*id).error(format!("this raises {fault}")))
+    fn report(&self, (id, fault): &(Id, Fault)) -> Diagnostic {
+        let help = "if the process works on its own engine, name that engine with --dialect";
+        self.program
+            .tag(*id)
+            .error(format!("whenever a test runs this, it raises {fault}"))
+            .help(help)
     }
 
     fn no_test(&self, attempt: &Conversation) -> Diagnostic {
@@ -173,7 +179,10 @@ impl Setup<'_> {
             }
             Some(id) => self.program.tag(id).error("the process loops here without end"),
             None if attempt.runs_on => root.error("the process runs on without end"),
-            None => self.mishap(attempt).unwrap_or_else(|| root.error("a request gets no reply")),
+            None => match &attempt.trace.mishap {
+                Some(mishap) => self.report(mishap),
+                None => root.error("a request gets no reply"),
+            },
         };
         cause.context("no input that was tried makes a test").help(BY_HAND)
     }

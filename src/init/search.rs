@@ -69,7 +69,7 @@ impl<'a> Search<'a> {
         Conversation::hold(self.program, self.drafts, changes)
     }
 
-    /// Keeps a conversation that reaches something new, with only the changes that it needs.
+    /// Keeps a conversation that reaches something new.
     fn consider(&mut self, changes: Vec<Change>) -> bool {
         let Conversation { trace, is_complete, steps, .. } = self.hold(&changes);
         self.steps += steps;
@@ -77,8 +77,7 @@ impl<'a> Search<'a> {
         if trace.reach.0.is_subset(known) && !self.finds.is_empty() {
             return false;
         }
-        let changes = sublist(changes, |fewer| {
-            let other = self.hold(fewer);
+        let changes = self.simplified(changes, |other| {
             other.is_complete >= is_complete && trace.reach.0.is_subset(&other.trace.reach.0)
         });
         let find = Find { conversation: self.hold(&changes), changes };
@@ -87,6 +86,29 @@ impl<'a> Search<'a> {
         }
         self.finds.push(find);
         true
+    }
+
+    /// Drops needless changes, and moves numbers to the border at which they begin to matter.
+    fn simplified(
+        &self,
+        changes: Vec<Change>,
+        keeps: impl Fn(Conversation) -> bool,
+    ) -> Vec<Change> {
+        let mut changes = sublist(changes, |fewer| keeps(self.hold(fewer)));
+        for at in 0..changes.len() {
+            let Change::Text { place, location, ty, text } = changes[at].clone() else { continue };
+            let with = |text| Change::Text { place, location: location.clone(), ty, text };
+            let space = self.drafts.values.space(ty);
+            // The border of a deadline moves with the clock's seed.
+            if self.drafts.values.schema().is_numeric(ty) {
+                let border = space.shrink(&text, |smaller| {
+                    changes[at] = with(smaller.clone());
+                    keeps(self.hold(&changes))
+                });
+                changes[at] = with(border);
+            }
+        }
+        changes
     }
 
     /// The changes of an earlier find and a few more, half the time aimed at a branch not yet taken
@@ -208,6 +230,11 @@ impl Chooser<'_, '_> {
         let text = near.and_then(|near| space.around(near).choose(self.rng).cloned());
         let size = self.rng.random_range(0..16);
         let text = text.unwrap_or_else(|| space.random(self.rng, size));
-        Some(Change::Text { place: self.place(exchange), location: leaf.location.clone(), text })
+        Some(Change::Text {
+            place: self.place(exchange),
+            location: leaf.location.clone(),
+            ty: leaf.ty,
+            text,
+        })
     }
 }

@@ -65,7 +65,9 @@ fn the_examples_in_the_settings_load_once_they_are_uncommented() {
     project.run(&format!("init {process}")).exits(0);
     let setting = regex::Regex::new(r"(?m)^# (\[|\S+ = )").unwrap();
     project.write("bpelmorph.toml", &*setting.replace_all(&project.read("bpelmorph.toml"), "$1"));
-    assert!(project.json("test .")["groups"]["satisfied"].as_u64().unwrap() > 0);
+    assert!(
+        project.run("test . --format json").json()["groups"]["satisfied"].as_u64().unwrap() > 0
+    );
 }
 
 #[test]

@@ -149,7 +149,7 @@ impl Binder for Names<'_, '_> {
                 checker.report("SA00028", *tag, "a join condition cannot call WS-BPEL's functions");
             }
             "getVariableProperty" if is_standard => checker.get_variable_property(*tag, arguments),
-            "doXslTransform" if is_standard => checker.do_xsl_transform(*tag, arguments),
+            _ if crate::bpel::is_transform(name) => checker.do_xsl_transform(*tag, arguments),
             _ => checker.extension_function(*tag, name, arguments.len()),
         }
         Ok(Callee::Function(0))

@@ -15,8 +15,6 @@ use crate::xpath::syntax::{self, Axis, Expr, Kind, Start, Step, Test};
 use crate::xpath::{Binder, Callee, XPath};
 use crate::{bpel, vendor, wsdl, xslt};
 
-const ORACLE_XPATH: &str = "http://schemas.oracle.com/xpath/extension";
-
 /// Parses what a tag's text means.
 pub(super) fn parse(tag: Tag) -> Result<Expr> {
     syntax::parse(&bpel::meaning(tag)).or_else(|_| bpel::expression(tag))
@@ -158,13 +156,6 @@ impl Names<'_, '_, '_> {
                 .error("this argument must be a string literal")),
         };
         let is_bpel = name.namespace() == self.compiler.process.root().name().namespace();
-        let transforms = |local| match local {
-            "doXslTransform" => is_bpel,
-            "doXSLTransform" | "doXSLTransformForDoc" | "processXSLT" => {
-                name.namespace() == ORACLE_XPATH
-            }
-            _ => false,
-        };
         Ok(match (name.local(), arguments) {
             ("getVariableProperty", [variable, property]) if is_bpel => {
                 let property = self.compiler.process.property(at, &literal(property)?)?;
@@ -183,8 +174,8 @@ impl Names<'_, '_, '_> {
                     view,
                 )
             }
-            (local, [uri, _, parameters @ ..])
-                if transforms(local) && parameters.len() % 2 == 0 =>
+            (_, [uri, _, parameters @ ..])
+                if bpel::is_transform(name) && parameters.len() % 2 == 0 =>
             {
                 let expand = |qname: String| {
                     if qname.contains(':') {
