@@ -187,8 +187,9 @@ fn canonical_atom(text: &Text, primitive: Primitive, scope: Namespaces) -> Text 
 
 /// The child elements, and the texts between them that are not blank.
 fn significant(parent: &Element) -> impl Iterator<Item = Node> {
-    (parent.children().iter().cloned())
+    (parent.children().iter())
         .filter(|child| matches!(child, Node::Element(_) | Node::Text(_)))
+        .cloned()
         .coalesce(|first, second| match (&first, &second) {
             (Node::Text(x), Node::Text(y)) => Ok(Node::Text(format!("{x}{y}").into())),
             _ => Err((first, second)),

@@ -229,7 +229,7 @@ impl<'a> Space<'a> {
         if let Some(listed) = self.simple.facets.enumeration.choose(rng) {
             return listed.clone();
         }
-        let sampler = self.samplers.choose(rng).filter(|_| attempt % 4 != 0);
+        let sampler = self.samplers.choose(rng).filter(|_| !attempt.is_multiple_of(4));
         if let Some(sample) = sampler.and_then(|sampler| sampler.sample(rng, attempt)) {
             return sample;
         }

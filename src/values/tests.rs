@@ -4,6 +4,8 @@ use super::*;
 use crate::schema::tests::{ORDERS, schema};
 use crate::xml::{Element, Name};
 
+type Property = fn(&Text) -> bool;
+
 fn built_in(schema: &Schema, local: &str) -> TypeId {
     schema.named_type(Name::new(crate::xml::ns::XSD, local)).unwrap()
 }
@@ -69,7 +71,7 @@ fn the_minimal_tree_is_readable_and_the_fullest_has_every_optional_part() {
 fn a_value_shrinks_to_the_exact_border() {
     let schema = Schema::default();
     let values = Values::new(&schema, []);
-    let cases: [(_, _, fn(&Text) -> bool, _); 6] = [
+    let cases: [(_, _, Property, _); 6] = [
         ("int", "918273", |it| it.to_number() > 10_000.0, "10001"),
         ("int", "-918273", |it| it.to_number() <= -17.0, "-17"),
         ("decimal", "5000.37", |it| it.to_number() > 100.0, "100.01"),
@@ -109,7 +111,7 @@ fn hints_bring_their_neighbours_and_facets_their_ends() {
 fn values_stay_within_the_domain_and_the_type() {
     let schema = Schema::default();
     let values = Values::new(&schema, ["5".into()]);
-    let cases: [(_, _, fn(&Text) -> bool); 5] = [
+    let cases: [(_, _, Property); 5] = [
         ("byte", "min = 100\nmax = 900", |it| (100.0..=127.0).contains(&it.to_number())),
         ("string", "min = 0.5\nmax = 2", |it| (0.5..=2.0).contains(&it.to_number())),
         ("string", "values = ['low', 3]", |it| ["low", "3"].contains(&&*it.as_str())),
