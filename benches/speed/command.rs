@@ -14,7 +14,8 @@ pub struct Measure {
 
 /// The seed of the generated subjects. `SUBJECT_SEED` chooses another.
 pub fn seed() -> u64 {
-    std::env::var("SUBJECT_SEED").map_or(2718, |seed| seed.parse().expect("SUBJECT_SEED is a number"))
+    std::env::var("SUBJECT_SEED")
+        .map_or(2718, |seed| seed.parse().expect("SUBJECT_SEED is a number"))
 }
 
 pub fn generated(activities: usize, rows: usize) -> Option<TempDir> {

@@ -17,14 +17,15 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("threads", targets::threads),
     ("rows", targets::rows),
     ("memory", targets::memory),
-("locate", targets::locate),
-("ranks", faults::ranks),
+    ("locate", targets::locate),
+    ("ranks", faults::ranks),
 ];
 
 fn main() {
     let wanted: Vec<_> =
         std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    for (name, run) in BENCHMARKS.iter()
+    for (name, run) in BENCHMARKS
+        .iter()
         .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name))
     {
         println!("\n{name}");

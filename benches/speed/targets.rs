@@ -45,8 +45,15 @@ pub fn locate() {
     let Some(subject) = generated(400, 1000) else { return };
     let test = measure(subject.path(), "test . --jobs 2").seconds;
     let process = subject.path().join("order.bpel");
-    let faulty = std::fs::read_to_string(&process).unwrap().replacen("$total + $answer", "$total * 2 + $answer", 1);
+    let faulty = std::fs::read_to_string(&process).unwrap().replacen(
+        "$total + $answer",
+        "$total * 2 + $answer",
+        1,
+    );
     std::fs::write(process, faulty).unwrap();
     let locate = measure(subject.path(), "locate . --jobs 2 --no-repairs").seconds;
-    println!("  400 activities, 1,000 rows: test {test:.2} s; locate {locate:.2} s: {:.1} times", locate / test);
+    println!(
+        "  400 activities, 1,000 rows: test {test:.2} s; locate {locate:.2} s: {:.1} times",
+        locate / test
+    );
 }

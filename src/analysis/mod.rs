@@ -52,6 +52,8 @@ pub struct Analyst<'a> {
     original: Original<'a>,
     compiler: Compiler<'a>,
     prover: Prover,
+    /// Proofs assume valid messages, so only then can a detection be at odds with one.
+    sends_invalid_messages: bool,
     outline: Outline,
     /// For each test, the original's [`history`](Self::history), once a survivor has needed it.
     histories: Vec<OnceLock<u64>>,
@@ -76,6 +78,7 @@ impl<'a> Analyst<'a> {
             original: Original::new(subject, runner, baseline)?,
             compiler: Compiler::new(program, &subject.suite, !options.no_shortcuts),
             prover: Prover::new(&subject.process),
+            sends_invalid_messages: !subject.suite.check().is_empty(),
             outline: Outline::of(&subject.process.document),
             histories: vec![OnceLock::new(); baseline.runs.len()],
         })

@@ -1,9 +1,12 @@
 //! A second look at mutants that the default schedule left undetected: other schedules, and
 //! how far the change got.
 
+use std::collections::BTreeMap;
 use std::hash::{BuildHasher, Hash, Hasher};
 
+use foldhash::HashMap;
 use foldhash::fast::{FixedState, FoldHasher};
+use itertools::Itertools;
 
 use super::Analyst;
 use super::trial::Record;
@@ -12,6 +15,7 @@ use crate::engine::{Conflicts, Event, FrameId, Machine, Observer};
 use crate::results::{Oracle, Survival};
 use crate::runner::{Candidate, Embedded, MAX_EXPLORED_STEPS, Terms};
 use crate::suite::Output;
+use crate::xml::Node;
 
 #[derive(Default)]
 pub struct Schedules {
@@ -114,7 +118,14 @@ impl Analyst<'_> {
             *self.histories[test].get_or_init(|| self.history(embedded, None, test))
                 != self.history(embedded, Some(candidate), test)
         };
-        match reaching.into_iter().find(is_infected) {
+        match record
+            .parted_on
+            .iter()
+            .copied()
+            .sorted()
+            .filter(|test| reaching.binary_search(test).is_ok())
+            .find(is_infected)
+        {
             Some(test) => (
                 Survival::NeverShowed,
                 format!("the state differed on `{}`, but never showed in the output", name(test)),
@@ -125,24 +136,47 @@ impl Analyst<'_> {
         }
     }
 
-    /// A hash of the values that a run writes and the faults that it raises.
+    /// A hash of the changes that a run makes to its variables, and of the faults that it raises.
     fn history(&self, embedded: &Embedded, mutant: Option<&Candidate>, test: usize) -> u64 {
-        let mut history = History(FixedState::default().build_hasher());
+        let mut history = History {
+            hash: FixedState::default().build_hasher(),
+            values: HashMap::default(),
+            written: BTreeMap::new(),
+        };
         let terms = Terms::like(&self.baseline.runs[test], false);
         embedded.stage(mutant, &self.baseline.plan.tests[test], terms).run(Some(&mut history));
-        history.0.finish()
+        history.hash.finish()
     }
 }
 
-struct History(FoldHasher<'static>);
+/// Slots go by their frame: a mutant compiled from its text numbers its statements anew.
+struct History {
+    hash: FoldHasher<'static>,
+    values: HashMap<(Option<FrameId>, u32), Node>,
+    /// What the activity under way has written. Only its last values count, and only if it completes.
+    written: BTreeMap<(Option<FrameId>, u32), Node>,
+}
 
 impl Observer for History {
-    fn observe(&mut self, event: Event, _: &Machine, _: FrameId) {
+    fn observe(&mut self, event: Event, machine: &Machine, frame: FrameId) {
         match event {
-            // The owner's id is left out: a mutant compiled from its text numbers statements anew.
-            Event::Wrote(slot, value) => (slot.index, value).hash(&mut self.0),
-            Event::Faulted(_, fault) => fault.hash(&mut self.0),
-            _ => {}
+            Event::Wrote(slot, value) => {
+                _ = self
+                    .written
+                    .insert((machine.holder(frame, slot.owner), slot.index), value.clone())
+            }
+            Event::Faulted(_, fault) => {
+                self.written.clear();
+                fault.hash(&mut self.hash);
+            }
+            Event::Entered(_) | Event::Completed(_) => {
+                while let Some((slot, value)) = self.written.pop_first() {
+                    if self.values.insert(slot, value.clone()).as_ref() != Some(&value) {
+                        (slot.1, value).hash(&mut self.hash);
+                    }
+                }
+            }
+            Event::Copying(_) | Event::Decided(..) => {}
         }
     }
 }

@@ -47,6 +47,8 @@ pub struct Record {
     pub failed_group: Option<FailedGroup>,
     /// Whether a fault or an exit stopped a concurrent branch in any run.
     pub has_interrupted: bool,
+    /// The tests on which its state may have differed, for as long as nothing has detected it.
+    pub parted_on: Vec<usize>,
     /// Whether one of its runs has outlasted even the generous budget.
     is_endless: bool,
     is_done: bool,
@@ -127,6 +129,9 @@ impl Trial<'_> {
         for (mutant, record) in
             self.records.iter_mut().enumerate().filter(|(mutant, _)| wanted[*mutant])
         {
+            if sweep.has_parted[mutant] && !record.detected.any() {
+                record.parted_on.push(index);
+            }
             let Some(mut seen) = sweep.run_of[mutant].map(|run| runs[run as usize].clone()) else {
                 record.outcomes.cells[index] = b'0';
                 continue;

@@ -62,6 +62,7 @@ impl Analyst<'_> {
         if record.detected.any() && declaration.is_some() {
             result.reason += "; it is declared equivalent, which is wrong";
         } else if record.detected.any()
+            && self.sends_invalid_messages
             && let Some(proof) = proof()
         {
             result.reason +=

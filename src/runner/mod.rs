@@ -129,15 +129,18 @@ pub struct Sweep {
     pub runs: Vec<Run>,
     /// For each mutant, the index of its run; none if it runs exactly as the original does.
     pub run_of: Vec<Option<u32>>,
+    /// For each mutant, whether its state may ever have differed from the original's.
+    pub has_parted: Vec<bool>,
 }
 
 impl Sweep {
     fn new(mutants: usize) -> Self {
-        Self { runs: Vec::new(), run_of: vec![None; mutants] }
+        Self { runs: Vec::new(), run_of: vec![None; mutants], has_parted: vec![false; mutants] }
     }
 
     fn add(&mut self, mutant: usize, run: Run) {
         self.run_of[mutant] = Some(self.runs.len() as u32);
+        self.has_parted[mutant] = true;
         self.runs.push(run);
     }
 }

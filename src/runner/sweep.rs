@@ -20,7 +20,7 @@ pub(super) struct Batch<'a> {
 
 /// The runs that others may share: the hooks of the mutant that made each, the state in which it
 /// left them for good, and its index in the sweep.
-type Shared<'a> = Vec<(&'a [Id], Follower, u32)>;
+type Shared<'a> = Vec<(&'a [Id], Follower, Option<u32>)>;
 
 impl<'a> Batch<'a> {
     pub fn new(embedded: &'a Embedded, candidates: &'a [Candidate]) -> Self {
@@ -31,49 +31,51 @@ impl<'a> Batch<'a> {
     }
 }
 
-/// Runs one mutant, and gives the index of its run, unless that is the original's.
+/// Runs one mutant, and enters its run in the sweep unless that is the original's.
 fn fork<'a>(
-    patch: &'a Patch,
+    (mutant, patch): (usize, &'a Patch),
     stage: &Stage,
     trail: &mut Trail,
     shared: &mut Shared<'a>,
-    runs: &mut Vec<Run>,
-) -> Option<u32> {
+    sweep: &mut Sweep,
+) {
     let hooks = &patch.hooks[..];
-    let (mut world, mut point) = trail.branch(hooks, 0)?;
+    let Some((mut world, mut point)) = trail.branch(hooks, 0) else { return };
     let mut parting = None;
-    world.step(stage, None);
-    while let Some(activity) = world.next_step(stage) {
-        let is_clear = !hooks.contains(&activity)
-            && (patch.is_stepwise || !world.machine.may_return_to(hooks));
-        if !is_clear {
-            parting = None;
-        } else if let Some(follower) = trail.join(&world, activity, point, stage.terms.budget) {
-            if trail.is_original(&follower) {
-                (world, point) = trail.branch(hooks, follower.point)?;
-                world.step(stage, None);
-                continue;
-            }
-            let next_hook = trail.next_of(hooks, follower.point);
-            if next_hook.is_none() && parting.is_none() {
-                let is_twin = |(others, state, _): &&(&[Id], Follower, u32)| {
-                    *others == hooks && *state == follower
-                };
-                if let Some((.., run)) = shared.iter().find(is_twin) {
-                    return Some(*run);
-                }
-                parting = Some(follower.clone());
-            }
-            (world, point) = trail.follow(follower, next_hook, stage);
-        }
+    loop {
         world.step(stage, None);
+        let Some(activity) = world.next_step(stage) else { break };
+        let is_patched =
+            hooks.contains(&activity) || (!patch.is_stepwise && world.machine.may_return_to(hooks));
+        parting.take_if(|_| is_patched);
+        let follower = (patch.is_stepwise || !is_patched)
+            .then(|| trail.join(&world, activity, point, stage.terms.budget))
+            .flatten();
+        if let Some(follower) = follower.as_ref().filter(|follower| trail.is_original(follower)) {
+            let Some(next) = trail.branch(hooks, follower.point) else { return };
+            (world, point) = next;
+            continue;
+        }
+        sweep.has_parted[mutant] = true;
+        let Some(follower) = follower else { continue };
+        let next_hook = trail.next_of(hooks, follower.point);
+        if next_hook.is_none() && parting.is_none() {
+            let twin =
+                shared.iter().find(|(others, state, _)| *others == hooks && *state == follower);
+            if let Some((.., run)) = twin {
+                sweep.run_of[mutant] = *run;
+                return;
+            }
+            parting = Some(follower.clone());
+        }
+        (world, point) = trail.follow(follower, next_hook, stage);
     }
-    let (run, index) = (stage.conclude(world), runs.len() as u32);
+    let run = stage.conclude(world);
+    let parting = parting.filter(|_| run.strict.is_none());
+    sweep.add(mutant, run);
     // Mutants come in the order of the process, so other activities' runs are of no more use.
     shared.retain(|(others, ..)| *others == hooks);
-    shared.extend(parting.filter(|_| run.strict.is_none()).map(|state| (hooks, state, index)));
-    runs.push(run);
-    Some(index)
+    shared.extend(parting.map(|state| (hooks, state, sweep.run_of[mutant])));
 }
 
 impl Deployment for Batch<'_> {
@@ -95,15 +97,13 @@ impl Deployment for Batch<'_> {
         {
             let stage = self.embedded.stage(Some(candidate), test, terms);
             match candidate.patch().filter(|_| can_fork) {
-                Some(patch) => {
-                    sweep.run_of[mutant] = fork(
-                        patch,
-                        &stage,
-                        trail.get_or_insert_with(lay_trail),
-                        &mut shared,
-                        &mut sweep.runs,
-                    )
-                }
+                Some(patch) => fork(
+                    (mutant, patch),
+                    &stage,
+                    trail.get_or_insert_with(lay_trail),
+                    &mut shared,
+                    &mut sweep,
+                ),
                 None => sweep.add(mutant, stage.run(None)),
             }
         }
