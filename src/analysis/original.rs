@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use crate::baseline::Baseline;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::{Conflicts, Coverage, Id, Program};
-use crate::runner::{Exploration, MAX_EXPLORED_STEPS, Race, Run, Runner, Terms};
+use crate::runner::{Exploration, Race, Runner, Terms};
 use crate::subject::Subject;
 use crate::suite::{Comparer, Output};
 
@@ -27,14 +27,9 @@ impl<'a> Original<'a> {
             .embedded()
             .map(|embedded| Conflicts::of(embedded.program.variant()))
             .unwrap_or_default();
-        let explore = |(test, run): (_, &Run)| {
+        let explore = |(test, run)| {
             let stage = runner.embedded()?.stage(None, test, Terms::like(run, false));
-            Some(stage.explore(
-                run,
-                &conflicts,
-                &mut (MAX_EXPLORED_STEPS + 4 * run.steps),
-                |a, b| a.same(b, &comparer),
-            ))
+            Some(stage.explore(run, &conflicts, |a, b| a.same(b, &comparer)))
         };
         let explorations = baseline
             .plan

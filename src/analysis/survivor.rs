@@ -56,7 +56,7 @@ impl Analyst<'_> {
                 Terms::like(&self.baseline.runs[test], false),
             );
             let exploration =
-                stage.explore(&stage.run(None), &conflicts, &mut steps_left, |a, b| {
+                stage.explore_within(&stage.run(None), &conflicts, &mut steps_left, |a, b| {
                     a.same(b, &self.original.comparer)
                 });
             schedules.is_cut_short |= exploration.is_cut_short;

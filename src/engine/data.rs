@@ -184,6 +184,9 @@ impl View {
     fn of(self, node: &Node) -> xpath::Variable<'_> {
         match (self, node) {
             (Self::Node, Node::Element(element)) => xpath::Variable::Element(element),
+            (Self::Number, Node::Text(text)) if let Some(number) = text.as_number() => {
+                xpath::Variable::Number(number)
+            }
             (Self::Number, _) => {
                 let text = node.text();
                 xpath::Variable::Number(

@@ -72,7 +72,7 @@ pub struct Machine {
 
 impl Machine {
     pub fn new(clock: Clock) -> Self {
-        Self { clock, ..Self::default() }
+        Self { clock, frames: Vec::with_capacity(8), ..Self::default() }
     }
 
     /// The activity that the next step belongs to. With none, the process waits for the outside.

@@ -33,6 +33,21 @@ impl Stage<'_> {
         &self,
         default: &Run,
         conflicts: &Conflicts,
+        is_same: impl Fn(&Output, &Output) -> bool,
+    ) -> Exploration {
+        self.explore_within(
+            default,
+            conflicts,
+            &mut (MAX_EXPLORED_STEPS + 4 * default.steps),
+            is_same,
+        )
+    }
+
+    /// Likewise, drawing on a bound that several searches share.
+    pub fn explore_within(
+        &self,
+        default: &Run,
+        conflicts: &Conflicts,
         steps_left: &mut u64,
         is_same: impl Fn(&Output, &Output) -> bool,
     ) -> Exploration {

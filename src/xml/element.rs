@@ -130,6 +130,15 @@ impl Element {
         }
     }
 
+    /// XPath's `number()` of it.
+    #[inline]
+    pub fn number(&self) -> f64 {
+        match self.children() {
+            [Node::Text(text)] => text.to_number(),
+            _ => self.text().to_number(),
+        }
+    }
+
     fn write_text(&self, out: &mut String) {
         for child in self.children() {
             match child {

@@ -176,15 +176,28 @@ impl<'a> Context<'a> {
             }
             Term::Variable(slot) => match self.host.variable(*slot)? {
                 Variable::Number(number) => number,
-                Variable::Element(element) => element.text().to_number(),
+                Variable::Element(element) => element.number(),
                 _ => self.value(term)?.to_number(),
             },
-            Term::Path(_) => self.text(term)?.to_number(),
+            Term::Path(_) => {
+                let mut first = f64::NAN;
+                let keep = |element: &Element| {
+                    first = element.number();
+                    true
+                };
+                match self.any_element(term, keep)? {
+                    Some(_) => first,
+                    None => self.value(term)?.to_number(),
+                }
+            }
             _ => self.value(term)?.to_number(),
         })
     }
 
     pub fn text(&self, term: &Term) -> Result<Text> {
+        if term.is_number() {
+            return Ok(self.number(term)?.into());
+        }
         let mut first = Text::EMPTY;
         let keep = |element: &Element| {
             first = element.text();
@@ -215,12 +228,11 @@ impl<'a> Context<'a> {
         // With a constant or a variable on the right, the order of evaluation cannot show.
         if left.direct_path().is_some()
             && matches!(right, Term::Number(_) | Term::Text(_) | Term::Variable(_))
+            && let Ok(right @ (Value::Number(_) | Value::Text(_))) = self.value(right)
         {
-            if let Ok(right @ (Value::Number(_) | Value::Text(_))) = self.value(right) {
-                let holds = |element: &Element| Value::Text(element.text()).compare(op, &right);
-                if let Some(found) = self.any_element(left, holds)? {
-                    return Ok(found);
-                }
+            let holds = |element: &Element| Value::Text(element.text()).compare(op, &right);
+            if let Some(found) = self.any_element(left, holds)? {
+                return Ok(found);
             }
         }
         Ok(self.value(left)?.compare(op, &self.value(right)?))
@@ -255,25 +267,30 @@ impl<'a> Context<'a> {
         accept: &mut impl FnMut(&'a Element) -> bool,
     ) -> Result<bool> {
         let Some((step, rest)) = steps.split_first() else { return Ok(accept(from)) };
-        let mut position = 0.0;
-        let mut predicate = None;
-        for child in from.elements() {
-            if step.test.admits(child.name()) {
-                position += 1.0;
-                if let (None, [term]) = (&predicate, &*step.predicates) {
-                    predicate = Some(self.value(term)?);
+        if step.axis == Axis::Descendant {
+            return Ok(any_descendant(from, step.test, accept));
+        }
+        let mut named = from.elements().filter(|child| step.test.admits(child.name()));
+        let mut enter = |child| {
+            if rest.is_empty() { Ok(accept(child)) } else { self.walk(child, rest, accept) }
+        };
+        let Some(first) = named.next() else { return Ok(false) };
+        if let Some(predicate) = step.predicates.first() {
+            match self.value(predicate)? {
+                Value::Number(position) => {
+                    let index = (position as usize)
+                        .checked_sub(1)
+                        .filter(|index| (index + 1) as f64 == position);
+                    return index
+                        .and_then(|index| std::iter::once(first).chain(named).nth(index))
+                        .map_or(Ok(false), enter);
                 }
-                let passes = predicate.as_ref().is_none_or(|value| passes(value, position));
-                if passes
-                    && if rest.is_empty() { accept(child) } else { self.walk(child, rest, accept)? }
-                {
-                    return Ok(true);
-                }
+                other if !other.to_boolean() => return Ok(false),
+                _ => {}
             }
-            if step.axis == Axis::Descendant
-                && child.depth() > 1
-                && self.walk(child, steps, accept)?
-            {
+        }
+        for child in std::iter::once(first).chain(named) {
+            if enter(child)? {
                 return Ok(true);
             }
         }
@@ -322,6 +339,17 @@ impl<'a> Context<'a> {
         }
         Ok(())
     }
+}
+
+fn any_descendant<'a>(
+    from: &'a Element,
+    test: Test,
+    accept: &mut impl FnMut(&'a Element) -> bool,
+) -> bool {
+    from.elements().any(|child| {
+        (test.admits(child.name()) && accept(child))
+            || (child.depth() > 1 && any_descendant(child, test, accept))
+    })
 }
 
 #[inline]
