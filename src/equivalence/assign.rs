@@ -3,13 +3,14 @@
 use itertools::Itertools;
 
 use super::access::{Place, Store, stays_down};
-use super::evaluate::{Site, Value};
+use super::evaluate::Site;
 use super::liveness::is_plain;
 use super::normal;
 use super::run::{Run, Slot};
 use super::select::Nodes;
 use super::shape::Shape;
 use super::term::{Id, TRUE, Term};
+use super::value::Value;
 use crate::bpel::{Declaration, Spec, walk};
 use crate::xml::{Element, Name, Node, Tag, ns};
 use crate::xpath::syntax::{Op, Step};

@@ -7,15 +7,18 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::access::{Key, Store, has_extension};
-use super::evaluate::Value;
 use super::normal;
 use super::run::{EXIT, Run, Slot};
 use super::scope::is_self_contained;
 use super::select::valid_shape;
+use super::value::Value;
 
+use super::shape::Shape;
 use super::term::{Id, TRUE, Term};
 use crate::bpel::{self, activities, declarations};
 use crate::engine::model::View;
+use crate::schema::Declared;
+use crate::soap;
 use crate::xml::Tag;
 use crate::xpath::syntax::{Expr, Kind, Op};
 
@@ -169,16 +172,33 @@ impl Run<'_> {
         let event = self.event("message", &inputs);
         self.may_fail(event);
         for (holder, access) in incoming {
-            // The variable of a `fromPart` need not have the part's type.
-            self.receive(event, access.store, holder == tag);
+            // What a `fromPart` takes is valid for its part, whatever its variable's type.
+            let declared = holder
+                .attribute("part")
+                .map_or(Some(access.store.declared), |part| self.incoming_part(tag, part));
+            self.receive(event, access.store, declared);
         }
     }
 
-    pub fn receive(&mut self, cause: Id, store: Store, is_valid: bool) {
-        let shape = match store.element {
-            Some(name) if is_valid && !self.reader.may_be_renamed(store) => {
-                valid_shape(&self.reader.process.contracts.schema, name, store.declared)
-            }
+    fn incoming_part(&self, activity: Tag, part: &str) -> Option<Declared> {
+        let operation = self.reader.process.operation(activity).ok()?;
+        let message = if activity.local() == "invoke" {
+            operation.output.as_ref()?
+        } else {
+            &operation.input
+        };
+        Some(message.part(part)?.declared)
+    }
+
+    /// Gives a store a value from outside, which is valid for what it is declared as, if anything.
+    pub fn receive(&mut self, cause: Id, store: Store, declared: Option<Declared>) {
+        let valid = |name| {
+            declared
+                .map(|declared| valid_shape(&self.reader.process.contracts.schema, name, declared))
+        };
+        let shape = match (store.element, valid(store.element.unwrap_or_else(soap::literal_name))) {
+            (Some(_), Some(shape)) if !self.reader.may_be_renamed(store) => shape,
+            (None, Some(Shape::Element(_, mut text))) => text.remove(0),
             _ => self.reader.any_content(store),
         };
         let inputs = [cause, self.key_term(store.key)];

@@ -24,6 +24,7 @@ mod select;
 mod shape;
 mod survey;
 mod term;
+mod value;
 
 use std::collections::BTreeSet;
 use std::sync::OnceLock;

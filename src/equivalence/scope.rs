@@ -193,7 +193,7 @@ impl Run<'_> {
             .map(|variable| self.reader.stores_of(variable))
             .unwrap_or_default()
         {
-            self.receive(self.state.in_hand, store, is_valid);
+            self.receive(self.state.in_hand, store, is_valid.then_some(store.declared));
         }
         self.execute_inside(handler);
     }

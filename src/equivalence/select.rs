@@ -149,6 +149,27 @@ impl Run<'_> {
         Some(self.nodes(key, count, shape))
     }
 
+    /// An attribute of each of some elements. After `//`, they must have no elements inside.
+    pub fn attributes(&mut self, at: Tag, owners: &Nodes, step: &Step) -> Option<Nodes> {
+        let (Shape::Valid(_, ty), Test::Name(name), []) =
+            (self.shape_of(owners), &step.test, &*step.predicates)
+        else {
+            return None;
+        };
+        let name = Some(Name::unqualified(&name.local))
+            .filter(|_| name.prefix.is_empty())
+            .or_else(|| at.expand(&name.to_string()).ok())?;
+        let declared = self.schema()[ty].attributes.iter().find(|attribute| attribute.name == name);
+        let declared =
+            declared.filter(|_| !step.is_deep() || self.schema().children(ty).is_empty())?;
+        let each = Range::integers(f64::from(declared.required), 1.0);
+        let shape = Shape::Scalar(Scalar::valid(self.schema(), declared.ty));
+        let (count, inputs) =
+            (self.count(owners), [self.key_of(owners), self.logic.make(Term::Name(name))]);
+        let key = self.logic.key("attributes named", &inputs);
+        Some(self.nodes(key, self.logic.bounds(count).calculate(Op::Multiply, each), shape))
+    }
+
     /// A list, with a term for each member if its length is fixed and short.
     pub fn nodes(&mut self, key: Id, count: Range, shape: Shape) -> Nodes {
         match count.only_value().filter(|count| *count <= f64::from(MAX_LISTED)) {

@@ -4,6 +4,7 @@ mod analyze;
 mod constructs;
 mod corpora;
 mod init;
+mod language;
 mod locate;
 mod mutation;
 mod relations;

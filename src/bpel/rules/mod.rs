@@ -12,8 +12,6 @@ mod messages;
 mod scopes;
 mod starts;
 mod structure;
-#[cfg(test)]
-mod tests;
 
 use std::fmt::Display;
 

@@ -1,0 +1,87 @@
+//! Each case is a body in which `[[a|b]]` is `a` in the original and `b` in the mutant.
+
+use bpelmorph::bpel::rules;
+use bpelmorph::equivalence::Prover;
+use regex::Regex;
+
+use super::{load, parse, text};
+
+/// Each line is words of the proof, then `|` and the body.
+const EQUIVALENT: &str = r#"
+constants | {$x := [[10000|(10000.0 * ((10000.0 >= 0) - (10000.0 &lt; 0)))]] + #count}
+notation | <assign [[|validate="no" name="A"]]><copy><from>[[#count| ( #count ) ]]</from><to variable="x"/></copy></assign>
+reaches the | {if #count > 100}{$x := [[1|2]]}</if>
+reaches the | {if #count > 50 or #tier = 'gold'}{if #tier = 'plain' and 10 > #count}{$x := [[1|2]]}</if></if>
+never runs | <scope><faultHandlers>{catch s:a}{$x := 1}</catch>[[{catch s:b}{$x := 2}</catch>|]]</faultHandlers>{if #big > 0}{throw s:a}</throw></if></scope>
+same nodes | {$x := $in.body[[/|//]]s:count}
+same nodes | {$x := sum($in.body[[/|//]]s:item/@size)}
+same value | {if #count [[> 10|>= 11]]}{$x := 1}</if>
+same value | {if #tier [[= 'gold'|!= 'plain']]}{$x := 1}</if>
+same value | {if #count > 50}{if [[#count > 20|true()]]}{$x := 1}</if></if>
+same value | <flow><links>{link a}</links><empty>{from a}</empty><empty><targets>[[<joinCondition>$a or false()</joinCondition>|]]<target linkName="a"/></targets></empty></flow>
+leave the same values | {$x := [[#count * 2|(#count * 2) * ((#count * 2 >= 0) - (#count * 2 &lt; 0))]]}
+leave the same values | {$x := #count}[[{$x := #count}|]]
+leave the same values | <scope><faultHandlers><catchAll>{$x := 1}</catchAll></faultHandlers>{throw [[s:a|s:b]]}</throw></scope>
+overwritten | {$x := [[1|2]]}{$x := 3}
+overwritten | {$y := #count [[+|-]] 1}{$y := $y * 2}
+commute | [[{$x := $x + #count}{if #big > 0}{$x := $x + 2}</if>|{if #big > 0}{$x := $x + 2}</if>{$x := $x + #count}]]
+commute | <[[sequence|flow]]>{$x := $x + #count}{$x := $x + 2}</[[sequence|flow]]>
+commute | [[{$x := 1}{ask}|{ask}{$x := 1}]]
+"#;
+
+/// Each line is what tells the two apart, then `|` and the body.
+const DIFFERENT: &str = r#"
+one input in four billion | {if #big = 123456789}{$x := [[1|2]]}</if>
+the valid integer +5 is NaN | {if [[#count > 10|not(10 >= #count)]]}{$x := 1}</if>
+NaN times zero | {$x := [[#rate * 0|0]]}
+a missing note | {if [[#note != 'a'|not(#note = 'a')]]}{$x := 1}</if>
+a note within an item | {$x := count($in.body[[/|//]]s:note)}
+rounding | {$x := [[#rate + 1 + 2|#rate + 3]]}
+rounding of large integers | {$x := [[#big * #big + 1 - #big * #big|#big * 0 + 1]]}
+the sign of zero | {$x := 1 div [[(#count * 0)|-(#count * 0)]]}
+a fault of the dead store | [[{$y := $unset}|]]
+a selection failure | [[{$y := #note}|]]
+a store that sets its variable | [[{$unset := 1}|]]{$y := $unset}
+the handler reads it | <scope><faultHandlers><catchAll><empty/></catchAll></faultHandlers><sequence>{$x := [[1|2]]}{ask}{$x := 3}</sequence></scope>
+the partner's fault comes between | <scope><faultHandlers><catchAll><empty/></catchAll></faultHandlers><sequence>[[{$x := 1}{ask}|{ask}{$x := 1}]]</sequence></scope>
+a partner may raise any fault | <scope><faultHandlers>[[{catch s:b}<empty/></catch>|]]{catch s:a}<empty/></catch></faultHandlers>{ask}</scope>
+the next round reads it | {while #big > $x}<sequence>{$x := $x + 1 + $y}{$y := [[1|2]]}</sequence></while>
+a late round | {while #big > $y}<sequence>{$y := $y + 1}{if $y = 1000}{$x := [[1|2]]}</if></sequence></while>
+a later round meets its own difference | {while #big > $x}<assign><copy><from>$x + [[1|1 + $y]]</from><to>$x</to></copy><copy><from>[[0|1]]</from><to>$y</to></copy></assign></while>
+another branch reads it | <flow><sequence>{$y := [[1|2]]}{$y := 3}</sequence>{$x := $y}</flow>
+another branch writes it | <flow><sequence>{$y := 1}{$x := [[$y|1]]}</sequence>{$y := 2}</flow>
+a race | <[[sequence|flow]]>{$x := $x + 1}{$x := $x * 2}</[[sequence|flow]]>
+a race of rounded sums | <[[sequence|flow]]>{$x := $x + #rate}{$x := $x + 0.1}{$x := $x + 0.2}</[[sequence|flow]]>
+compensation reads it | <scope><faultHandlers><catchAll><compensate/></catchAll></faultHandlers><sequence><scope><compensationHandler>{$x := $y}</compensationHandler><empty/></scope>{$y := [[1|2]]}{ask}</sequence></scope>
+an alarm reads it | <scope><eventHandlers><onAlarm><for>'PT1S'</for><scope>{$x := $y}</scope></onAlarm></eventHandlers><sequence>{$y := [[1|2]]}{ask}{$y := 3}</sequence></scope>
+a dead path sets a link | <flow [[suppressJoinFailure="yes"|]]><links>{link a}</links>{if false()}<empty>{from a}</empty></if><empty>{to a}</empty></flow>
+time | <wait><for>[['PT1S'|'PT1H']]</for></wait>
+an endless loop | {while [[false()|#big = 7]]}<empty/></while>
+validation | {$y := [[1|1.5]]}<validate variables="y"/>
+"#;
+
+fn proofs(cases: &str) -> impl Iterator<Item = (&str, Option<String>)> {
+    let choice = Regex::new(r"\[\[(.*?)\|(.*?)\]\]").unwrap();
+    cases.trim().lines().map(move |line| {
+        let body = line.split_once(" | ").unwrap().1;
+        let original = load(&text(&choice.replace_all(body, "$1"))).unwrap();
+        let mutant = original.with_document(parse(&text(&choice.replace_all(body, "$2"))));
+        assert!(rules::check(&original).is_empty() && rules::check(&mutant).is_empty(), "{line}");
+        (line, Prover::new(&original).prove(&mutant))
+    })
+}
+
+#[test]
+fn equivalent_variants_are_proved_so() {
+    let says = |line: &str, proof: &String| proof.contains(line.split_once(" | ").unwrap().0);
+    let failed: Vec<_> = proofs(EQUIVALENT)
+        .filter(|(line, proof)| !proof.as_ref().is_some_and(|proof| says(line, proof)))
+        .collect();
+    assert!(failed.is_empty(), "{failed:#?}");
+}
+
+#[test]
+fn variants_that_some_input_or_schedule_tells_apart_get_no_proof() {
+    let wrong: Vec<_> = proofs(DIFFERENT).filter(|(_, proof)| proof.is_some()).collect();
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
