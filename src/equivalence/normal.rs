@@ -52,7 +52,12 @@ fn attribute_value(tag: Tag, name: &str, value: &str) -> Option<String> {
     let changes =
         |inherited: fn(Tag) -> bool| inherited(tag) != tag.parent().is_some_and(inherited);
     let matters = match name {
-        "name" => !bpel::is_activity(tag) || matches!(tag.local(), "scope" | "invoke"),
+        // Only a `compensateScope` refers to an activity by name.
+        "name" => {
+            !bpel::is_activity(tag)
+                || tag.local() == "scope"
+                || tag.children().any(bpel::is_handler)
+        }
         "portType" => false,
         "suppressJoinFailure" => {
             changes(bpel::suppresses_join_failure)
