@@ -55,8 +55,9 @@ pub struct Reader {
 
 impl Reader {
     pub fn new(process: &Process) -> Self {
-        let texts =
-            bpel::walk(process.root()).filter(|tag| bpel::holds_expression(*tag)).map(Tag::text);
+        let texts = bpel::walk(process.root())
+            .filter(|tag| bpel::holds_expression(*tag))
+            .map(bpel::meaning);
         let parsed = texts
             .unique()
             .filter_map(|text| Some((text.to_string(), syntax::parse(&text).ok()?.into())));
@@ -101,7 +102,7 @@ impl Reader {
     }
 
     pub fn expression(&self, tag: Tag) -> Option<Arc<Expr>> {
-        let text = tag.text();
+        let text = bpel::meaning(tag);
         self.parsed.get(&*text).cloned().or_else(|| syntax::parse(&text).ok().map(Arc::new))
     }
 
