@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use crate::bpel;
 use crate::xml::{Child, Node, Tag, trim};
-use crate::xpath::syntax::{Expr, Kind, Predicate, QName, Start, Test};
+use crate::xpath::syntax::{Expr, Kind, Predicate, QName, Start, Test, parse};
 use crate::xpath::{Arena, NoHost, Prefixes, Value, XPath};
 
 /// The attributes that mean the same when they say `no` as when they are left out.
@@ -40,7 +40,7 @@ pub fn head(tag: Tag) -> String {
         let name = attribute.name;
         Some(format!(" {name}={:?}", attribute_value(tag, name.local(), trim(&attribute.value))?))
     });
-    let text = match bpel::holds_expression(tag).then(|| bpel::expression(tag)) {
+    let text = match bpel::holds_expression(tag).then(|| parse(&bpel::meaning(tag))) {
         Some(Ok(expr)) => expression(tag, &expr),
         _ => trim(&tag.text()).into(),
     };

@@ -337,7 +337,8 @@ impl Run<'_> {
         if !late.is_empty() {
             // The default handler compensates, which may raise another fault.
             self.blur_escapes(first, &late_writes);
-            for escape in self.escapes[first..].to_vec() {
+            for index in first..self.escapes.len() {
+                let escape = self.escapes[index].clone();
                 let fault = self.logic.key("fault of compensation", &[escape.state.trace]);
                 self.escapes.push(Escape { fault, ..escape });
             }
