@@ -3,6 +3,7 @@
 mod analyze;
 mod constructs;
 mod corpora;
+mod engines;
 mod init;
 mod language;
 mod locate;

@@ -17,8 +17,9 @@ use tokio::runtime::Runtime;
 use crate::constructs::process_text;
 use crate::support::{BINARY, Project, checkout};
 
-static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
-static CLIENT: LazyLock<Client> = LazyLock::new(|| Client::new(Duration::from_secs(60)).unwrap());
+pub static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
+pub static CLIENT: LazyLock<Client> =
+    LazyLock::new(|| Client::new(Duration::from_secs(60)).unwrap());
 
 struct Server {
     child: Child,

@@ -1,20 +1,25 @@
 //! From the names of the activities that an engine ran to the statements that were covered.
 
 use foldhash::HashSet;
+use itertools::Itertools;
 
 use super::Guest;
 use crate::bpel;
 use crate::engine::Coverage;
 use crate::xml::Tag;
 
-/// Each activity, with the name that it is deployed under: its own, and its position.
+/// Each activity, with the name that it is deployed under: its own, if no other has that.
 pub fn labels(process: Tag) -> Vec<(Tag, String)> {
-    let activities = bpel::walk(process).filter(|tag| bpel::is_activity(*tag));
-    let label = |tag: Tag, position: usize| {
-        let name = tag.attribute("name").unwrap_or(tag.local());
-        format!("{}_{position}", name.replace(|it: char| !it.is_ascii_alphabetic(), "_"))
+    let activities = || bpel::walk(process).filter(|tag| bpel::is_activity(*tag));
+    let uses = activities().filter_map(|tag| tag.attribute("name")).counts();
+    let is_plain = |it: char| it.is_ascii_alphanumeric() || "_-.".contains(it);
+    let label = |tag: Tag, position: usize| match tag.attribute("name") {
+        Some(name) if uses[name] == 1 && !name.is_empty() && name.chars().all(is_plain) => {
+            name.into()
+        }
+        _ => format!("bpelmorph-{}-{position}", tag.local()),
     };
-    activities.enumerate().map(|(position, tag)| (tag, label(tag, position))).collect()
+    activities().enumerate().map(|(position, tag)| (tag, label(tag, position))).collect()
 }
 
 pub fn of(guest: Guest, names: &HashSet<String>) -> Coverage {
