@@ -8,6 +8,7 @@ mod example;
 mod generate;
 mod init;
 mod locate;
+mod mine;
 mod mutants;
 mod relations;
 mod report;
@@ -60,6 +61,7 @@ enum Command {
     Locate(locate::Locate),
     Generate(generate::Generate),
     Relations(relations::Relations),
+    Mine(mine::Mine),
     Report(report::Report),
     Serve(serve::Serve),
 }
@@ -163,6 +165,7 @@ impl Cli {
             Command::Analyze(command) => command.run(&common),
             Command::Locate(command) => command.run(&common),
             Command::Generate(command) => command.run(&common),
+            Command::Mine(command) => command.run(&common),
             Command::Report(command) => command.run(&common),
             Command::Relations(command) => command.run(&common),
             Command::Serve(command) => command.run(&common),

@@ -25,6 +25,12 @@ impl Report {
                 report::write_analysis(&Folder::claim(out, report::ANALYSIS_FILES)?, &analysis)?;
                 format.print(&analysis, || report::analysis_text(&analysis, out))?;
             }
+            Stored::Mining(mining) => super::mine::show(
+                &mining,
+                &Folder::claim(out, report::MINING_FILES)?,
+                out,
+                *format,
+            )?,
             Stored::Location(location) => {
                 console::warn_rendered(&location.warnings);
                 report::write_location(&Folder::claim(out, report::LOCATION_FILES)?, &location)?;

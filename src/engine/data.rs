@@ -7,7 +7,7 @@ use super::fault::{
     INVALID_EXPRESSION_VALUE, SELECTION_FAILURE, UNINITIALIZED_VARIABLE, XSLT_INVALID_SOURCE,
 };
 use super::model::{Expression, Function, Location, Operand, Shape, Slot, Variable, View};
-use super::{Engine, Event, Fault, FrameId};
+use super::{Engine, Event, Fault, FrameId, Machine};
 use crate::vendor;
 use crate::xml::{Element, Node, Text, trim};
 use crate::xpath::{self, Arena, Host, Item, NodeRef, Value};
@@ -83,19 +83,6 @@ impl Engine<'_> {
                 }
             }
             _ => value.cloned().ok_or_else(|| uninitialised(&variable.name)),
-        }
-    }
-
-    #[inline]
-    fn part(&self, frame: FrameId, slot: Slot, part: Option<usize>) -> Option<&Node> {
-        let value = self.value(frame, slot)?;
-        match part {
-            Some(part) => value
-                .as_element()?
-                .children()
-                .get(part)
-                .filter(|child| child.as_element().is_some()),
-            None => Some(value),
         }
     }
 
@@ -179,6 +166,29 @@ pub(super) fn at_most_one<'n, 'a>(nodes: &'n [NodeRef<'a>]) -> Outcome<Option<&'
     }
 }
 
+impl Machine {
+    #[inline]
+    fn part(&self, frame: FrameId, slot: Slot, part: Option<usize>) -> Option<&Node> {
+        let value = self.value(frame, slot)?;
+        match part {
+            Some(part) => value
+                .as_element()?
+                .children()
+                .get(part)
+                .filter(|child| child.as_element().is_some()),
+            None => Some(value),
+        }
+    }
+}
+
+impl Operand {
+    /// What an expression in a frame sees of it, if it has a value.
+    #[inline]
+    pub fn read<'a>(&self, machine: &'a Machine, frame: FrameId) -> Option<xpath::Variable<'a>> {
+        machine.part(frame, self.slot, self.part).map(|node| self.view.of(node))
+    }
+}
+
 impl View {
     #[inline]
     fn of(self, node: &Node) -> xpath::Variable<'_> {
@@ -215,11 +225,8 @@ struct Variables<'s, 'a> {
 
 impl Host for Variables<'_, '_> {
     fn variable(&self, slot: u32) -> Result<xpath::Variable<'_>, xpath::Error> {
-        let Operand { slot, part, view, name } = &self.expression.operands[slot as usize];
-        match self.engine.part(self.frame, *slot, *part) {
-            Some(node) => Ok(view.of(node)),
-            None => Err(uninitialised(name).into()),
-        }
+        let operand = &self.expression.operands[slot as usize];
+        operand.read(self.engine, self.frame).ok_or_else(|| uninitialised(&operand.name).into())
     }
 
     fn call<'v>(

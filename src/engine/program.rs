@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::compile::{Compiler, Ids, Stylesheets};
-use super::model::{Activity, Kind, PROCESS};
+use super::model::{Activity, Kind, Operand, PROCESS};
 use super::{Coverage, Id, Interface, Patch, Route};
 use crate::bpel::{Dialect, Process};
 use crate::diagnostic::Result;
@@ -56,6 +56,12 @@ impl Program {
             has_links,
             stylesheets,
         })
+    }
+
+    /// What a reference such as `order.body` means in an expression at a tag.
+    pub fn operand(&self, at: Tag, reference: &str) -> Result<Operand> {
+        let Self { process, interface, ids, stylesheets, .. } = self;
+        Compiler::new(process, interface, ids, stylesheets).operand(at, reference, false)
     }
 
     /// The program as it is.

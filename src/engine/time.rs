@@ -35,7 +35,7 @@ impl Clock {
         Duration::from_secs(self.epoch).saturating_add(self.now)
     }
 
-    fn date_time(&self) -> DateTime {
+    pub fn date_time(&self) -> DateTime {
         let origin = DateTime::from_str("1970-01-01T00:00:00Z").expect("it is a dateTime");
         let later = DayTimeDuration::try_from(self.since_1970())
             .ok()

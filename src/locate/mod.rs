@@ -4,7 +4,7 @@
 //! together tie, so further [`evidence`] orders them: [`trace`]s of the failing runs, conditions
 //! [`switch`]ed, and the [`mutants`] that mend what fails.
 
-mod access;
+pub(crate) mod access;
 mod cases;
 mod evidence;
 mod mutants;

@@ -19,7 +19,7 @@ use crate::xml::{Name, Text};
 const MAX_NAMES: usize = 40;
 
 #[derive(Clone)]
-pub(super) struct Draft<'a> {
+pub(crate) struct Draft<'a> {
     subject: &'a Subject,
     pub table: Table,
 }

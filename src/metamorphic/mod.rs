@@ -1,7 +1,7 @@
 //! Questions about the relations themselves: which there could be, which matter, what their
 //! follow-ups are, and whether they hold of live requests.
 
-mod draft;
+pub(crate) mod draft;
 mod export;
 mod monitor;
 mod rank;

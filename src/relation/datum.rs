@@ -154,7 +154,7 @@ impl Datum {
     }
 
     #[inline]
-    pub(super) fn variable(&self) -> Option<Variable<'_>> {
+    pub fn variable(&self) -> Option<Variable<'_>> {
         Some(match self {
             Self::Missing => return None,
             Self::Absent => Self::no_nodes(),

@@ -122,7 +122,7 @@ pub fn location(file: &mut dyn Write, location: &Location) -> io::Result<()> {
     page.write_into(file)
 }
 
-fn outline(process: &Outline) -> Value {
+pub(super) fn outline(process: &Outline) -> Value {
     let source = Source::of(process);
     let statements = process.statements.iter().map(|statement| {
         let inside = source.text(statement.span.clone()).split_once('>').map(|(_, inside)| inside);
@@ -141,6 +141,6 @@ fn outline(process: &Outline) -> Value {
 }
 
 /// JSON that cannot end the script element that holds it.
-fn embed(data: &Value) -> String {
+pub(super) fn embed(data: &Value) -> String {
     data.to_string().replace('<', r"\u003c")
 }

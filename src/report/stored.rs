@@ -8,10 +8,11 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use crate::diagnostic::{Diagnostic, Result};
-use crate::results::{Analysis, FORMAT, Location, Outline, Setup, Shard};
+use crate::results::{Analysis, FORMAT, Location, Mining, Outline, Setup, Shard};
 
 pub enum Stored {
     Analysis(Box<Analysis>),
+    Mining(Box<Mining>),
     Location(Box<Location>),
 }
 
@@ -19,6 +20,7 @@ pub enum Stored {
 #[derive(Deserialize)]
 struct Head {
     format: u32,
+    invariants: Option<IgnoredAny>,
     ranking: Option<IgnoredAny>,
 }
 
@@ -52,6 +54,7 @@ impl Stored {
         }
         let stored = match head.ranking {
             Some(_) => serde_json::from_slice(&bytes).map(Self::Location),
+            None if head.invariants.is_some() => serde_json::from_slice(&bytes).map(Self::Mining),
             None => serde_json::from_slice(&bytes).map(Self::Analysis),
         };
         let stored = stored.map_err(|cause| unusable(&cause))?;
@@ -70,6 +73,7 @@ impl Stored {
                             && group.tests.first().is_some_and(|source| *source < it.tests.len())
                     })
             }
+            Self::Mining(it) => is_outline(&it.process),
             Self::Location(it) => {
                 is_outline(&it.process)
                     && it.repairs.iter().all(|repair| fit(&repair.changes, &it.process))

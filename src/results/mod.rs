@@ -3,6 +3,7 @@
 mod analysis;
 mod location;
 mod matrix;
+mod mining;
 mod opinion;
 mod outline;
 mod relations;
@@ -15,6 +16,9 @@ pub use analysis::{
 };
 pub use location::{Basis, GroupCounts, Location, Repair, Suspect};
 pub use matrix::{MatrixFindings, SearchInfo};
+pub use mining::{
+    Caught, Conformance, Deviation, Example, Flow, Invariant, Mining, Outcome, Path, Recorded, Step,
+};
 pub use opinion::Opinion;
 pub use outline::{Outline, Statement};
 pub use relations::{RelationOrder, RelationRanking, RelationWorth, Suggestion, Suggestions};

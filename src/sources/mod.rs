@@ -35,7 +35,7 @@ pub struct Generator<'a> {
     /// For each input, its values; none if another input stands for it.
     pub ranges: Vec<Option<Range<'a>>>,
     /// A source that takes far longer than any of the suite's is of no use.
-    terms: Terms,
+    pub terms: Terms,
 }
 
 impl<'a> Generator<'a> {

@@ -175,7 +175,7 @@ impl<'a> Range<'a> {
     }
 
     /// The simplest value that `keeps` some property of this one, as far as can be found.
-    pub(super) fn shrink(&self, value: &Datum, mut keeps: impl FnMut(&Datum) -> bool) -> Datum {
+    pub fn shrink(&self, value: &Datum, mut keeps: impl FnMut(&Datum) -> bool) -> Datum {
         let (sort, site) = (self.input.sort(), self.input.site.as_ref());
         let simpler =
             |item: &Element, keeps: &mut dyn FnMut(&Element) -> bool| match (&self.space, site) {

@@ -317,3 +317,8 @@ pub fn quote(text: &str) -> String {
         (true, true) => format!("concat('{}')", text.replace('\'', "', \"'\", '")),
     }
 }
+
+/// The text as a number or a string of XPath.
+pub fn literal(text: &crate::xml::Text) -> String {
+    text.as_number().map_or_else(|| quote(&text.as_str()), |_| text.to_string())
+}

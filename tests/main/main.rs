@@ -7,6 +7,7 @@ mod engines;
 mod init;
 mod language;
 mod locate;
+mod mine;
 mod mutation;
 mod relations;
 mod report;

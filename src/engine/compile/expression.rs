@@ -110,6 +110,26 @@ struct Names<'c, 'a, 't> {
     problem: Option<Diagnostic>,
 }
 
+impl Compiler<'_> {
+    /// A variable or a part. One that starts a path is a node, whatever its type.
+    pub fn operand(&mut self, at: Tag, reference: &str, starts_path: bool) -> Result<Operand> {
+        let (variable_name, part_name) = bpel::split_variable(reference);
+        let variable = self.variable_named(at, variable_name)?;
+        let part = part_name.map(|part| self.process.part(at, variable_name, part)).transpose()?;
+        let view = match (&variable.shape, part) {
+            (Shape::Simple(ty), _) => View::of_type(self.process, *ty),
+            (Shape::Message(message), Some(part))
+                if message.parts[part].is_typed() && !starts_path =>
+            {
+                let ty = self.process.contracts.schema.type_of(message.parts[part].declared);
+                View::of_type(self.process, ty)
+            }
+            _ => View::Node,
+        };
+        Ok(Operand { slot: variable.slot, part, view, name: reference.into() })
+    }
+}
+
 impl Names<'_, '_, '_> {
     fn operand(&mut self, reference: &str) -> Result<Operand> {
         let (compiler, at, name) = (&mut *self.compiler, self.at, reference.into());
@@ -121,10 +141,6 @@ impl Names<'_, '_, '_> {
                 name,
             });
         }
-        let (variable_name, part_name) = bpel::split_variable(reference);
-        let variable = compiler.variable_named(at, variable_name)?;
-        let part =
-            part_name.map(|part| compiler.process.part(at, variable_name, part)).transpose()?;
         // Engines let a path start at a part of simple type, as in `$message.part/text()`.
         let starts_path = |expr: &Expr| match &expr.kind {
             Kind::Path { start: Start::Expr(start), .. } => {
@@ -132,19 +148,7 @@ impl Names<'_, '_, '_> {
             }
             _ => false,
         };
-        let view = match (&variable.shape, part) {
-            (Shape::Simple(ty), _) => View::of_type(compiler.process, *ty),
-            (Shape::Message(message), Some(part))
-                if message.parts[part].is_typed() && !self.whole.walk().any(starts_path) =>
-            {
-                View::of_type(
-                    compiler.process,
-                    compiler.process.contracts.schema.type_of(message.parts[part].declared),
-                )
-            }
-            _ => View::Node,
-        };
-        Ok(Operand { slot: variable.slot, part, view, name })
+        compiler.operand(at, reference, self.whole.walk().any(starts_path))
     }
 
     fn extension(&mut self, name: Name, arguments: &[Expr]) -> Result<Function> {

@@ -2,11 +2,10 @@
 
 use indexmap::IndexMap;
 use itertools::Itertools;
-use serde::{Deserialize, Serialize};
 
 use crate::relation::Datum;
+use crate::results::Outcome;
 use crate::xml::{Element, Name, Namespaces, Text, ns, trim};
-use crate::xpath::syntax::quote;
 
 /// The outputs of one run. Those that come first are explained first.
 pub type Behaviour = IndexMap<String, Text>;
@@ -35,20 +34,6 @@ pub fn describe(start: &str, message: &Element, prefixes: Namespaces, behaviour:
     }
 }
 
-/// What the members of a class give for one output.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Outcome {
-    Absent,
-    Constant(String),
-    /// The value of the input with this name.
-    Input(String),
-    /// Some value, of too many to list.
-    Computed,
-    /// No condition that was found tells which.
-    Unexplained,
-}
-
 impl Outcome {
     /// Whether an output is as it says. `input` gives an input's value by its name.
     pub fn admits<'a>(
@@ -63,22 +48,6 @@ impl Outcome {
             _ => false,
         }
     }
-
-    /// What it says of the output with this name.
-    pub fn said_of(&self, output: &str) -> String {
-        match self {
-            Self::Absent => format!("not({output})"),
-            Self::Constant(text) => format!("{output} = {}", literal(&text.as_str().into())),
-            Self::Input(name) => format!("{output} = ${name}"),
-            Self::Computed => format!("{output} is computed"),
-            Self::Unexplained => format!("{output} varies"),
-        }
-    }
-}
-
-/// The text as a number or a string of XPath.
-pub fn literal(text: &Text) -> String {
-    text.as_number().map_or_else(|| quote(&text.as_str()), |_| text.to_string())
 }
 
 pub(super) fn is_copy(output: &Text, input: &Datum) -> bool {

@@ -12,13 +12,15 @@ mod tree;
 use itertools::Itertools;
 use rand::seq::{IndexedRandom, SliceRandom};
 
-pub use behaviour::{Behaviour, Outcome, REPLY, describe, literal};
+pub use crate::results::Outcome;
+pub use behaviour::{Behaviour, REPLY, describe};
 
 use self::samples::{Aspect, Samples};
 use self::split::Split;
 use self::tree::{Leaf, Tree};
 use crate::relation::Datum;
 use crate::values::{Rng, Space, rng};
+use crate::xml::Text;
 
 const MAX_ROUNDS: usize = 12;
 /// How many members of a class are changed in a round, and how many values each input then gets.
@@ -145,11 +147,17 @@ impl Learner<'_> {
                     let moved = self.change(from, factor, value);
                     moved.is_some_and(|moved| split.is_alike(&self.samples, from, moved))
                 };
-                if own != other && !stays(other) {
-                    space.border(&inside, &outside, |text| match own {
-                        Datum::Number(_) => stays(Datum::Number(text.to_number())),
-                        _ => stays(Datum::Text(text.clone())),
-                    });
+                let read = |text: &Text| match own {
+                    Datum::Number(_) => Datum::Number(text.to_number()),
+                    _ => Datum::Text(text.clone()),
+                };
+                if own != other
+                    && !stays(other)
+                    && let Some((last, next)) =
+                        space.border(&inside, &outside, |it| stays(read(it)))
+                    && let Some(last) = self.change(from, factor, read(&last))
+                {
+                    self.change(last, factor, read(&next));
                 }
             }
         }

@@ -1,16 +1,16 @@
 //! The tests that divide a class, and the choice of the best.
 
+use indexmap::IndexMap;
 use itertools::Itertools;
 
 use super::Factor;
-use super::behaviour::literal;
 use super::samples::{Aspect, Samples, numbered};
 use crate::relation::Datum;
 use crate::xml::{format_number, parse_number};
-use crate::xpath::syntax::Op;
+use crate::xpath::syntax::{Op, literal};
 
 /// A value is singled out only if this many samples have it.
-const MIN_SUPPORT: usize = 3;
+const MIN_SUPPORT: f64 = 3.0;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Test {
@@ -135,7 +135,7 @@ impl Split {
             search.pair(left, right);
         }
         let test = search.best?.1;
-        let sides = nearest(&test, samples, members)?;
+        let sides = nearest(&test, samples, aspect, members)?;
         Some(Self { test, sides, output: aspect.output, is_choice: aspect.is_choice })
     }
 
@@ -146,7 +146,13 @@ impl Split {
     }
 }
 
-fn nearest(test: &Test, samples: &Samples, members: &[usize]) -> Option<[usize; 2]> {
+/// If there is one, a pair that differs in one input alone, and in the output.
+fn nearest(
+    test: &Test,
+    samples: &Samples,
+    aspect: &Aspect,
+    members: &[usize],
+) -> Option<[usize; 2]> {
     let position = |&member: &usize| {
         let size = |factor: usize| size(&samples.inputs[member][factor]).map_or(0.0, |it| it.0);
         match *test {
@@ -159,7 +165,16 @@ fn nearest(test: &Test, samples: &Samples, members: &[usize]) -> Option<[usize; 
         let side = members.iter().copied().filter(|&it| test.holds(&samples.inputs[it]) == holds);
         side.min_by(|a, b| position(a).total_cmp(&position(b)))
     };
-    Some([side(true)?, side(false)?])
+    let holds = |sample: usize| test.holds(&samples.inputs[sample]);
+    let crossings = samples.moves.iter().map(|&(from, _, to)| [from, to]).filter(|&[from, to]| {
+        aspect.labels[from] != aspect.labels[to]
+            && holds(from) != holds(to)
+            && [from, to].iter().all(|sample| members.binary_search(sample).is_ok())
+    });
+    let width = |pair: &[usize; 2]| pair.iter().map(position).sum::<f64>();
+    crossings
+        .min_by(|a, b| width(a).total_cmp(&width(b)))
+        .or_else(|| Some([side(true)?, side(false)?]))
 }
 
 struct Search<'a> {
@@ -225,15 +240,17 @@ impl<'a> Search<'a> {
     }
 
     fn values(&mut self, factor: usize) {
-        let simple =
-            self.column(factor).filter(|it| !matches!(it, Datum::List(_) | Datum::Record(_)));
-        let values = simple.collect_vec();
-        let numbers = numbered(values.iter().map(|value| value.text()));
-        let mut counts = tally(&numbers);
-        for (value, number) in values.into_iter().zip(numbers) {
-            let count = std::mem::take(&mut counts[number as usize]) as usize;
-            if count >= MIN_SUPPORT.max(self.members.len() / 200) {
-                self.offer_test(Test::Is(factor, value.clone()));
+        let mut tallies = IndexMap::new();
+        for (value, &label) in self.column(factor).zip(&self.labels) {
+            if !matches!(value, Datum::List(_) | Datum::Record(_)) {
+                let entry = tallies.entry(value.text());
+                entry.or_insert_with(|| (value, vec![0.0; self.all.len()])).1[label as usize] +=
+                    1.0;
+            }
+        }
+        for (value, passing) in tallies.into_values() {
+            if passing.iter().sum::<f64>() >= MIN_SUPPORT {
+                self.offer(&passing, || Test::Is(factor, value.clone()));
             }
         }
     }
