@@ -46,6 +46,12 @@ pub fn generated_with(activities: usize, rows: usize, seed: u64) -> Option<TempD
 
 /// Runs a command that must succeed, in a folder.
 pub fn measure(folder: &Path, arguments: &str) -> Measure {
+    measure_within(Duration::MAX, folder, arguments)
+        .unwrap_or_else(|why| panic!("`{arguments}`: {why}"))
+}
+
+/// An error says in a word or two why there is no measure.
+pub fn measure_within(limit: Duration, folder: &Path, arguments: &str) -> Result<Measure, String> {
     let mut command = Command::new(env!("CARGO_BIN_EXE_bpelmorph"));
     command
         .args(arguments.split_whitespace())
@@ -55,13 +61,18 @@ pub fn measure(folder: &Path, arguments: &str) -> Measure {
     let (start, mut megabytes) = (Instant::now(), 0.0);
     let mut child = command.spawn().unwrap();
     while child.try_wait().unwrap().is_none() {
+        if start.elapsed() > limit {
+            child.kill().and_then(|()| child.wait()).unwrap();
+            return Err(format!("over {}", limit.as_secs()));
+        }
         megabytes = peak_megabytes(child.id()).unwrap_or(megabytes);
         std::thread::sleep(
             (start.elapsed() / 200).clamp(Duration::from_micros(200), Duration::from_millis(10)),
         );
     }
-    assert!(child.wait().unwrap().success(), "`{arguments}` failed");
-    Measure { seconds: start.elapsed().as_secs_f64(), megabytes }
+    let status = child.wait().unwrap();
+    let measure = Measure { seconds: start.elapsed().as_secs_f64(), megabytes };
+    status.success().then_some(measure).ok_or(format!("status {}", status.code().unwrap_or(-1)))
 }
 
 fn peak_megabytes(process: u32) -> Option<f64> {

@@ -7,6 +7,7 @@ mod faults;
 mod floor;
 mod one_run;
 mod targets;
+mod wide;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -18,6 +19,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("rows", targets::rows),
     ("memory", targets::memory),
     ("locate", targets::locate),
+    ("wide", wide::table),
     ("ranks", faults::ranks),
 ];
 

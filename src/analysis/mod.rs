@@ -57,6 +57,7 @@ pub struct Analyst<'a> {
     outline: Outline,
     /// For each test, the original's [`history`](Self::history), once a survivor has needed it.
     histories: Vec<OnceLock<u64>>,
+    on_verdicts: &'a (dyn Fn(usize) + Sync),
 }
 
 impl<'a> Analyst<'a> {
@@ -81,7 +82,13 @@ impl<'a> Analyst<'a> {
             sends_invalid_messages: !subject.suite.check().is_empty(),
             outline: Outline::of(&subject.process.document),
             histories: vec![OnceLock::new(); baseline.runs.len()],
+            on_verdicts: &|_| (),
         })
+    }
+
+    /// Has it tell, as it goes, how many more pairs of a mutant and a test it has dealt with.
+    pub fn with_progress(self, on_verdicts: &'a (dyn Fn(usize) + Sync)) -> Self {
+        Self { on_verdicts, ..self }
     }
 
     /// The whole analysis of these mutants, or of those that the options' shard or search picks.

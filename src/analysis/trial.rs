@@ -125,6 +125,7 @@ impl Trial<'_> {
         let wanted: Vec<bool> = self.records.iter().map(|record| !record.is_done).collect();
         let sweep = self.deployment.sweep(&wanted, test, original, terms)?;
         let runs: Vec<_> = sweep.runs.into_iter().map(|run| self.analyst.see(index, run)).collect();
+        (self.analyst.on_verdicts)(wanted.len());
         let mut column = vec![None; wanted.len()];
         for (mutant, record) in
             self.records.iter_mut().enumerate().filter(|(mutant, _)| wanted[*mutant])

@@ -129,10 +129,12 @@ impl Job<'_> {
             eprintln!("resuming after {}", report::counted(journal.resumed(), "mutant"));
         }
         let shares = options.shard.map_or(1, |shard| shard.count);
-        let progress =
-            console::progress(options.search.runs(mutants.len()).div_ceil(shares), "mutants");
-        let mut analysis = analyst
-            .resume(mutants, &journal, embedded, &|batch| progress.inc(batch.len() as u64))?;
+        let left =
+            options.search.runs(mutants.len()).div_ceil(shares).saturating_sub(journal.resumed());
+        let progress = console::progress(left * baseline.runs.len(), "verdicts");
+        let advance = |verdicts: usize| progress.inc(verdicts as u64);
+        let mut analysis =
+            analyst.with_progress(&advance).resume(mutants, &journal, embedded, &|_| ())?;
         for (result, opinion) in analysis.mutants.iter_mut().zip(opinions) {
             result.embedded = Some(Box::new(opinion.into()));
         }
