@@ -127,12 +127,13 @@ impl Facts {
             throws && rows[0][0].local() == "scope" && holds(&rows[0], &["catch", "catchAll"])
         });
         let ignored = nearest.into_iter().chain(scope).find_map(|rows| self.same_effects(&rows))?;
-        let declarations = ignored
-            .into_iter()
-            .filter_map(|key| Declaration::of(mutants_parent.document().tag(key.0)));
+        let is_ignored =
+            |variable: &Declaration| ignored.iter().any(|key| key.0 == variable.tag.id());
+        let visible =
+            bpel::visible_variables(difference.original.first().copied().unwrap_or(parent));
         Some(Reason::of_activities(
             difference,
-            declarations.map(|variable| variable.name).unique().collect(),
+            visible.filter(is_ignored).map(|variable| variable.name).collect(),
         ))
     }
 
