@@ -52,7 +52,7 @@ pub struct Analyst<'a> {
     original: Original<'a>,
     compiler: Compiler<'a>,
     prover: Prover,
-    /// Proofs assume valid messages, so only then can a detection be at odds with one.
+
     sends_invalid_messages: bool,
     outline: Outline,
     /// For each test, the original's [`history`](Self::history), once a survivor has needed it.

@@ -44,7 +44,7 @@ impl Analyst<'_> {
             .partition(|&test| paths.insert(&runs[test].coverage));
         let tests = [new, repeated].concat();
         let mut steps_left =
-            MAX_EXPLORED_STEPS + 4 * tests.iter().map(|&test| runs[test].steps).sum::<u64>();
+            MAX_EXPLORED_STEPS + 2 * tests.iter().map(|&test| runs[test].steps).sum::<u64>();
         for test in tests {
             if self.original.is_cut_short(test) || steps_left == 0 {
                 schedules.is_cut_short = true;
@@ -55,10 +55,14 @@ impl Analyst<'_> {
                 &self.baseline.plan.tests[test],
                 Terms::like(&self.baseline.runs[test], false),
             );
-            let exploration =
-                stage.explore_within(&stage.run(None), &conflicts, &mut steps_left, |a, b| {
-                    a.same(b, &self.original.comparer)
-                });
+            // Its default run gave an output of the original's, which can stand for it.
+            let own = record.has_interrupted.then(|| stage.run(None));
+            let exploration = stage.explore_within(
+                own.as_ref().unwrap_or(&runs[test]),
+                &conflicts,
+                &mut steps_left,
+                |a, b| a.same(b, &self.original.comparer),
+            );
             schedules.is_cut_short |= exploration.is_cut_short;
             if let Some((output, _)) =
                 exploration.others.into_iter().find(|(output, _)| !self.original.gave(test, output))

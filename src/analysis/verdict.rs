@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use super::survivor::Schedules;
 use super::trial::Record;
 use super::{Analyst, declared};
 use crate::mutation::Mutant;
@@ -39,12 +40,19 @@ impl Analyst<'_> {
         mut record: Record,
         result: &mut MutantResult,
     ) {
-        let schedules = self.try_schedules(candidate, &mut record);
-        let proof = || self.prover.prove(&candidate.process);
+        // With valid messages a proof covers every schedule, and no detection can be at odds with it.
+        let wants_proof = self.sends_invalid_messages || !record.detected.any();
+        let proof = wants_proof.then(|| self.prover.prove(&candidate.process)).flatten();
+        let is_settled = proof.is_some() && !self.sends_invalid_messages;
+        let schedules = if is_settled {
+            Schedules::default()
+        } else {
+            self.try_schedules(candidate, &mut record)
+        };
         let declaration = declared::reason(self.subject, result);
         if let Some((kill, reason)) = self.kill(&record, schedules.other_output.as_ref()) {
             (result.status, result.kill, result.reason) = (Status::Killed, Some(kill), reason);
-        } else if let Some(proof) = (!record.detected.any()).then(proof).flatten() {
+        } else if let Some(proof) = proof.clone().filter(|_| !record.detected.any()) {
             (result.status, result.reason) = (Status::Equivalent, proof);
         } else if let Some(reason) = declaration.filter(|_| !record.detected.any()) {
             (result.status, result.is_declared) = (Status::Equivalent, true);
@@ -62,8 +70,7 @@ impl Analyst<'_> {
         if record.detected.any() && declaration.is_some() {
             result.reason += "; it is declared equivalent, which is wrong";
         } else if record.detected.any()
-            && self.sends_invalid_messages
-            && let Some(proof) = proof()
+            && let Some(proof) = proof
         {
             result.reason +=
                 &format!("; this overrides a proof, which assumes schema-valid messages: {proof}");

@@ -45,7 +45,7 @@ impl Engine<'_> {
     #[inline]
     pub(super) fn announce(&mut self, frame: FrameId, slot: Slot) {
         if let Some(observer) = &mut self.observer
-            && let Some(value) = self.machine.value(frame, slot)
+            && let Some(value) = self.machine.peek(frame, slot)
         {
             observer.observe(Event::Wrote(slot, value), self.machine, frame);
         }
@@ -89,7 +89,7 @@ impl Engine<'_> {
     /// The variable or the part that a location lies in.
     #[inline]
     pub(super) fn base(&self, frame: FrameId, location: &Location) -> Outcome<&Node> {
-        self.part(frame, location.variable.slot, location.part)
+        part_of(self.value(frame, location.variable.slot), location.part)
             .ok_or_else(|| uninitialised(&location.variable.name))
     }
 
@@ -166,26 +166,21 @@ pub(super) fn at_most_one<'n, 'a>(nodes: &'n [NodeRef<'a>]) -> Outcome<Option<&'
     }
 }
 
-impl Machine {
-    #[inline]
-    fn part(&self, frame: FrameId, slot: Slot, part: Option<usize>) -> Option<&Node> {
-        let value = self.value(frame, slot)?;
-        match part {
-            Some(part) => value
-                .as_element()?
-                .children()
-                .get(part)
-                .filter(|child| child.as_element().is_some()),
-            None => Some(value),
+/// A variable's value, or one part of it.
+#[inline]
+fn part_of(value: Option<&Node>, part: Option<usize>) -> Option<&Node> {
+    match part {
+        Some(part) => {
+            value?.as_element()?.children().get(part).filter(|child| child.as_element().is_some())
         }
+        None => value,
     }
 }
 
 impl Operand {
-    /// What an expression in a frame sees of it, if it has a value.
-    #[inline]
+    /// For observers: what an expression in a frame sees of it, if it has a value.
     pub fn read<'a>(&self, machine: &'a Machine, frame: FrameId) -> Option<xpath::Variable<'a>> {
-        machine.part(frame, self.slot, self.part).map(|node| self.view.of(node))
+        part_of(machine.peek(frame, self.slot), self.part).map(|node| self.view.of(node))
     }
 }
 
@@ -226,7 +221,8 @@ struct Variables<'s, 'a> {
 impl Host for Variables<'_, '_> {
     fn variable(&self, slot: u32) -> Result<xpath::Variable<'_>, xpath::Error> {
         let operand = &self.expression.operands[slot as usize];
-        operand.read(self.engine, self.frame).ok_or_else(|| uninitialised(&operand.name).into())
+        let node = part_of(self.engine.value(self.frame, operand.slot), operand.part);
+        node.map(|node| operand.view.of(node)).ok_or_else(|| uninitialised(&operand.name).into())
     }
 
     fn call<'v>(

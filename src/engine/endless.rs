@@ -43,11 +43,11 @@ impl Machine {
         };
         let condition = &condition.expression;
         let repeats = |slots: &BTreeSet<Slot>| {
-            slots.iter().all(|slot| self.value(frame, *slot) == earlier.value(frame, *slot))
+            slots.iter().all(|slot| self.peek(frame, *slot) == earlier.peek(frame, *slot))
         };
         let drifts = |index: usize| {
             let counter = condition.operands[index].slot;
-            let number = |machine: &Self| machine.value(frame, counter)?.text().as_number();
+            let number = |machine: &Self| machine.peek(frame, counter)?.text().as_number();
             let stride = number(self)? - number(earlier)?;
             let leaning = f64::from(condition.xpath.leaning(index as u32)?)
                 * if *is_until { -1.0 } else { 1.0 };
@@ -107,7 +107,7 @@ impl<'a> Computation<'a> {
         }
         let has_values = |sum: &Expression| {
             sum.operands.iter().all(|operand| {
-                let value = machine.value(frame, operand.slot);
+                let value = machine.peek(frame, operand.slot);
                 value.is_some_and(|value| {
                     operand.part.is_none_or(|part| {
                         value

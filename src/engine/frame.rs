@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use super::model::Slot;
+use super::machine::NO_FRAME;
+use super::model::{PROCESS, Slot};
 use super::{Fault, FrameId, Id, Route, Ticket};
 use crate::xml::Node;
 
@@ -135,6 +136,17 @@ pub struct OpenRequest {
 }
 
 impl Frame {
+    pub const FREE: Self = Self {
+        activity: PROCESS,
+        parent: NO_FRAME,
+        instance: NO_FRAME,
+        pending: 0,
+        is_stopping: false,
+        state: State::Free,
+        slots: Vec::new(),
+        extra: None,
+    };
+
     pub fn extra(&mut self) -> &mut Extra {
         self.extra.get_or_insert_default()
     }

@@ -77,7 +77,7 @@ impl<'a> Engine<'a> {
         for (alarm, index) in events.alarms.iter().zip(0..) {
             self.set_alarm(frame, alarm, index)?;
         }
-        if !events.messages.is_empty() {
+        if !events.messages.is_empty() && !self.inbox.is_empty() {
             self.dispatch();
         }
         Ok(())

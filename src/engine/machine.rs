@@ -186,54 +186,43 @@ impl Machine {
         }
     }
 
-    /// What a slot holds, seen from a frame.
+    /// What a slot holds, seen from a frame. A step must read through [`Engine::value`] instead,
+    /// which the fast path relies on.
     #[inline]
-    pub fn value(&self, frame: FrameId, slot: Slot) -> Option<&Node> {
+    pub fn peek(&self, frame: FrameId, slot: Slot) -> Option<&Node> {
         self[self.holder(frame, slot.owner)?].slots.get(slot.index as usize)?.as_ref()
     }
 
     /// Adds the frame of an activity that its parent already counts as pending.
     #[inline]
     pub(super) fn push(&mut self, activity: Id, parent: FrameId, state: State) -> FrameId {
-        let id = self.free.pop_first().unwrap_or(self.frames.len() as FrameId);
+        let id = if self.free.is_empty() { self.frames.len() as FrameId } else { self.reuse() };
         let instance = if parent == NO_FRAME { id } else { self[parent].instance };
-        let frame = Frame {
-            activity,
-            parent,
-            instance,
-            pending: 0,
-            is_stopping: false,
-            state,
-            slots: Vec::new(),
-            extra: None,
-        };
-        match self.frames.get_mut(id as usize) {
-            Some(free) => *free = frame,
-            None => self.frames.push(frame),
+        if id as usize == self.frames.len() {
+            self.frames.push(Frame::FREE);
         }
+        let frame = &mut self[id];
+        (frame.activity, frame.parent, frame.instance, frame.state) =
+            (activity, parent, instance, state);
         id
+    }
+
+    #[cold]
+    fn reuse(&mut self) -> FrameId {
+        self.free.pop_first().expect("a frame is free")
     }
 
     /// Removes a frame. The table stays as short as it can, so that equal states look equal.
     #[inline]
     pub(super) fn release(&mut self, frame: FrameId) {
         if frame as usize + 1 == self.frames.len() {
-            self.frames.pop();
-            while self.frames.pop_if(|last| last.state == State::Free).is_some() {
+            self.frames.truncate(frame as usize);
+            while self.frames.last().is_some_and(|last| last.state == State::Free) {
+                self.frames.pop();
                 self.free.pop_last();
             }
         } else {
-            let (parent, instance) = (NO_FRAME, NO_FRAME);
-            self[frame] = Frame {
-                activity: PROCESS,
-                parent,
-                instance,
-                pending: 0,
-                is_stopping: false,
-                state: State::Free,
-                slots: Vec::new(),
-                extra: None,
-            };
+            self[frame] = Frame::FREE;
             self.free.insert(frame);
         }
     }
@@ -339,7 +328,7 @@ impl<'a> Engine<'a> {
         self.generated_ids.get() != self.machine.generated_ids
     }
 
-    /// What a slot holds, seen from a frame.
+    /// What a slot holds, seen from a frame. The slot counts as [`touched`](Self::touched).
     #[inline]
     pub(super) fn value(&self, frame: FrameId, slot: Slot) -> Option<&Node> {
         self[self.reach(frame, slot)?].slots.get(slot.index as usize)?.as_ref()

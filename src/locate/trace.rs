@@ -171,7 +171,7 @@ impl<'a> Trace<'a> {
             let values = traffic
                 .transfer
                 .variables()
-                .filter_map(|variable| machine.value(frame, variable.slot));
+                .filter_map(|variable| machine.peek(frame, variable.slot));
             let mut names: BTreeSet<_> =
                 traffic.message.parts.iter().map(|part| part.element_name().local()).collect();
             values.for_each(|value| add_names(value, &mut names));

@@ -9,7 +9,7 @@ use super::{Run, Stage, World};
 use crate::engine::{Conflicts, Id};
 use crate::suite::Output;
 
-/// How many steps a search may take, besides four times those of the runs that it varies.
+/// How many steps a search may take, besides a few times those of the runs that it varies.
 pub const MAX_EXPLORED_STEPS: u64 = 100_000;
 
 /// What copying a state is charged, in steps, besides one for each branch that is ready.

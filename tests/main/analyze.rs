@@ -5,7 +5,7 @@ use std::fs;
 use itertools::Itertools;
 
 use crate::support::{Project, shared};
-use crate::tiny::each;
+use crate::tiny::{each, tiny};
 
 #[test]
 fn the_loan_approval_is_analysed_alike_on_both_paths_and_any_number_of_threads() {
@@ -80,4 +80,19 @@ fn generated_subjects_pass_and_are_analysed_alike_on_both_paths() {
         project.run("test .").exits(0);
         assert_eq!(project.analyse_both_ways("--jobs 2"), project.json("analyze . --jobs 1"));
     }
+}
+
+#[test]
+fn a_changed_value_is_followed_through_sums_conditions_calls_and_scopes() {
+    let body = "{$x := $in.n + 2}{$y := $in.n - 1}{ask left}\
+        <scope><variables><variable name='z' type='xsd:int'/></variables>\
+        <sequence>{$z := $y * 2}{$x := $x + $out.r}{$y := $z + 1}</sequence></scope>\
+        {while $y &lt; 12}{$y := $y + 5}</while>{if $x > 105}{$x := $x * $y}</if>{$out.r := $x}";
+    let analysis = tiny(body, &["1,103,l", "4,1272,l"]).analyse_both_ways("");
+    // The first sum reaches the reply on both rows, whatever operator it is given.
+    let (originals, cells) = (each(&analysis, "original"), each(&analysis, "cells"));
+    let first_sum = originals.iter().zip(&cells).zip(each(&analysis, "operator"));
+    let first_sum =
+        first_sum.filter(|((original, _), operator)| *original == "$in.n + 2" && operator == "EAA");
+    assert_eq!(first_sum.map(|((_, cells), _)| cells).collect_vec(), ["11"; 4]);
 }
