@@ -5,6 +5,7 @@
 mod command;
 mod faults;
 mod floor;
+mod ode;
 mod one_run;
 mod targets;
 mod wide;
@@ -21,6 +22,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("locate", targets::locate),
     ("wide", wide::table),
     ("ranks", faults::ranks),
+    ("ode", ode::against_the_embedded_engine),
 ];
 
 fn main() {

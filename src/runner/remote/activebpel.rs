@@ -6,7 +6,7 @@ use itertools::Itertools;
 use regex::Regex;
 
 use super::admin::{Instance, Product, Server, field, find};
-use super::package::{self, Package, XSLT};
+use super::package::{self, Package, Resource};
 use super::ports::{self, Role};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::soap::Fault;
@@ -18,6 +18,7 @@ const ADMIN: &str =
     "http://schemas.active-endpoints.com/activebpeladmin/2007/01/activebpeladmin.xsd";
 const CATALOG: &str = "http://schemas.active-endpoints.com/catalog/2006/07/catalog.xsd";
 const DESCRIPTOR: &str = "http://schemas.active-endpoints.com/pdd/2006/08/pdd.xsd";
+const XSLT: &str = "http://www.w3.org/1999/XSL/Transform";
 const AXIS: &str = "http://xml.apache.org/axis/";
 
 /// The `state` of an instance that has completed, and of one that has faulted or was terminated.
@@ -48,7 +49,8 @@ fn catalog(entries: &str) -> (String, String) {
 
 fn descriptors(package: &Package) -> [(String, String); 2] {
     let (mut entries, mut references) = (String::new(), String::new());
-    for file in &package.resources {
+    let rank = |file: &&Resource| [".xsl", ".xsd"].map(|end| file.name.ends_with(end));
+    for file in package.resources.iter().sorted_by_key(rank) {
         let namespace = format!(r#"namespace="{}""#, escape_attribute(&file.namespace));
         let stylesheet = format!(r#"typeURI="{XSLT}""#);
         let (kind, typed, named) = match file.name.rsplit('.').next() {

@@ -12,7 +12,7 @@ use crate::soap::{self, Fault, Payload, Version};
 use crate::xml::{Element, Name, ns};
 
 /// How long a management call may take.
-const TIMEOUT: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(30);
 
 /// A make of engine. Every error is [external](Diagnostic::external).
 pub trait Product: Sync {

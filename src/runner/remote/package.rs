@@ -19,7 +19,6 @@ use crate::wsdl::target_namespace;
 use crate::xml::{Document, Name, Rewrite, Tag, escape_text};
 
 pub const PROCESS_FILE: &str = "process.bpel";
-pub const XSLT: &str = "http://www.w3.org/1999/XSL/Transform";
 
 pub struct Package {
     /// The process's name.

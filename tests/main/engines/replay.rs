@@ -3,6 +3,8 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use regex::Regex;
+
 use super::host::{Answer, capture, host, unpack};
 use crate::support::{Outcome, Project, shared};
 use crate::tiny::each;
@@ -14,7 +16,7 @@ fn recorded(name: &str) -> Answer {
 }
 
 /// The recordings that answer a deployment and a request. With no request's, its instance runs on.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 struct Script(&'static str, Option<&'static str>);
 
 #[derive(Default)]
@@ -101,50 +103,51 @@ fn loan(receive: &str) -> Project {
 const SOUND: Script = Script("deploy-ok", Some("call-ok"));
 const ANALYZE: &str = "analyze . --mutant-files variants --format json";
 
-/// The status and the reason of a variant that the engine treats by this script.
-fn verdict(script: Script) -> String {
-    let analysis = replay(&loan("<receive/>"), ANALYZE, [SOUND, script]).0.exits(0).json();
-    format!("{}: {}", each(&analysis, "status")[0], each(&analysis, "reason")[0])
+/// Checks the status and the reason of a variant that the engine treats by each script.
+fn assert_verdicts(cases: &[(Script, &str)]) {
+    let check = |&(script, pattern): &(Script, &str)| {
+        let analysis = replay(&loan("<receive/>"), ANALYZE, [SOUND, script]).0.exits(0).json();
+        let verdict = format!("{}: {}", each(&analysis, "status")[0], each(&analysis, "reason")[0]);
+        assert!(Regex::new(pattern).unwrap().is_match(&verdict), "{script:?}: {verdict}");
+    };
+    // Each spends its time waiting for a partner's call that the recordings lack.
+    std::thread::scope(|scope| cases.iter().for_each(|case| _ = scope.spawn(|| check(case))));
 }
 
 #[test]
 #[ignore = "needs ../shared"]
 fn only_a_summary_that_says_deployed_is_a_deployment() {
-    for (recording, start) in [
-        ("deploy-warning", "killed"),
-        ("deploy-static-error", "erroneous: Variable missing can not be found"),
-        ("deploy-no-start", "erroneous: Error deploying PDD"),
-        ("deploy-schema-error", "erroneous"),
-        ("deploy-xpath-error", "erroneous"),
+    let cases = [
+        ("deploy-warning", "^killed"),
+        ("deploy-static-error", "^erroneous: Variable missing can not be found"),
+        ("deploy-no-start", "^erroneous: Error deploying PDD"),
+        ("deploy-schema-error", "^erroneous"),
+        ("deploy-xpath-error", "^erroneous"),
         // These two count zero errors.
-        ("deploy-duplicate", "erroneous: Duplicate service name"),
-        ("deploy-not-a-zip", "erroneous"),
-    ] {
-        let verdict = verdict(Script(recording, Some("call-exit")));
-        assert!(verdict.starts_with(start), "{recording}: {verdict}");
-    }
+        ("deploy-duplicate", "^erroneous: Duplicate service name"),
+        ("deploy-not-a-zip", "^erroneous"),
+    ];
+    assert_verdicts(&cases.map(|(name, verdict)| (Script(name, Some("call-exit")), verdict)));
 }
 
 #[test]
 #[ignore = "needs ../shared"]
 fn a_fault_is_a_fault_with_http_200() {
-    for (recording, words) in [
-        ("call-declared-fault", "the fault `refused`"),
-        ("call-uncaught-declared-fault", "the fault `refused`"),
-        ("call-uncaught-fault", "the fault `custom`"),
-        ("call-selection-failure", "the fault `selectionFailure`"),
-        ("call-uninitialised-reply", "the fault `uninitializedVariable`"),
-        ("call-invalid-reply", "the fault `invalidVariables`"),
-        ("call-missing-reply", "the fault `missingReply`"),
-        ("call-exit", "the fault `processTerminated`"),
-        ("call-partner-down", "the fault `stackTrace`"),
-        ("call-unknown-operation", "the fault `Server.userException`"),
-        ("call-timeout", "no reply"),
-    ] {
-        let verdict = verdict(Script("deploy-ok", Some(recording)));
-        assert!(verdict.starts_with("killed") && verdict.contains(words), "{recording}: {verdict}");
-    }
-    assert!(!verdict(SOUND).starts_with("killed"));
+    let cases = [
+        ("call-ok", "^(alive|equivalent)"),
+        ("call-declared-fault", "^killed.*fault `refused`"),
+        ("call-uncaught-declared-fault", "^killed.*fault `refused`"),
+        ("call-uncaught-fault", "^killed.*fault `custom`"),
+        ("call-selection-failure", "^killed.*fault `selectionFailure`"),
+        ("call-uninitialised-reply", "^killed.*fault `uninitializedVariable`"),
+        ("call-invalid-reply", "^killed.*fault `invalidVariables`"),
+        ("call-missing-reply", "^killed.*fault `missingReply`"),
+        ("call-exit", "^killed.*fault `processTerminated`"),
+        ("call-partner-down", "^killed.*fault `stackTrace`"),
+        ("call-unknown-operation", "^killed.*fault `Server.userException`"),
+        ("call-timeout", "^killed.*no reply"),
+    ];
+    assert_verdicts(&cases.map(|(name, verdict)| (Script("deploy-ok", Some(name)), verdict)));
 }
 
 #[test]
