@@ -24,6 +24,7 @@ pub mod settings;
 pub mod soap;
 pub mod sources;
 pub mod spectrum;
+pub mod study;
 pub mod subject;
 pub mod suite;
 pub mod table;

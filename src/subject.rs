@@ -6,7 +6,7 @@ use clap::ValueEnum;
 use sha2::{Digest, Sha256};
 
 use crate::bpel::{Dialect, Process, rules};
-use crate::diagnostic::{Diagnostic, Result};
+use crate::diagnostic::{Diagnostic, Result, SourceFile, read_bytes};
 use crate::engine::Program;
 use crate::relation::Relations;
 use crate::settings::{FILE_NAME, Settings, Spanned};
@@ -167,6 +167,12 @@ impl Subject {
         let documents =
             std::iter::once(&self.process.document).chain(&self.process.contracts.documents);
         documents.for_each(|document| add(&document.file().text));
+        let SourceFile { path, text, .. } = &**self.process.document.file();
+        for extension in ["xsl", "xslt"].into_iter().filter(|_| text.contains(".xsl")) {
+            for stylesheet in self.process.files.with_extension(extension, path) {
+                add(&String::from_utf8_lossy(&read_bytes(&stylesheet).unwrap_or_default()));
+            }
+        }
         add(&self.settings.file.text);
         add(&self.settings.generated.unwrap_or(0).to_string());
         add(&self.process.dialect.to_string());

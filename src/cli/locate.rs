@@ -4,12 +4,12 @@ use super::engine::EngineArgs;
 use super::{Common, Ending, TargetArgs, console};
 use crate::baseline::Baseline;
 use crate::diagnostic::Result;
-use crate::locate::{Locator, Method};
+use crate::locate::Locator;
 use crate::mutation::Selection;
 use crate::report;
 use crate::results::Basis;
 use crate::runner::Embedded;
-use crate::spectrum::Formula;
+use crate::spectrum::{Formula, Method};
 
 const EXAMPLES: &str = "\
 Examples:

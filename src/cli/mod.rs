@@ -13,6 +13,7 @@ mod mutants;
 mod relations;
 mod report;
 mod serve;
+mod study;
 mod test;
 mod watch;
 
@@ -62,6 +63,7 @@ enum Command {
     Generate(generate::Generate),
     Relations(relations::Relations),
     Mine(mine::Mine),
+    Study(study::Command),
     Report(report::Report),
     Serve(serve::Serve),
 }
@@ -150,13 +152,16 @@ pub fn main() -> ExitCode {
     }
 }
 
+/// With 0 threads, one for each core.
+fn pool(threads: usize) -> Result<rayon::ThreadPool> {
+    let builder = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_SIZE);
+    builder.build().map_err(Diagnostic::new)
+}
+
 impl Cli {
     fn run(self) -> Result<Ending> {
         let Self { command, common } = self;
-        let threads = rayon::ThreadPoolBuilder::new()
-            .num_threads(common.jobs.map_or(0, |jobs| jobs.get().into()));
-        let pool = threads.stack_size(STACK_SIZE).build().map_err(Diagnostic::new)?;
-        pool.install(|| match command {
+        pool(common.jobs.map_or(0, |jobs| jobs.get().into()))?.install(|| match command {
             Command::Example(command) => command.run(&common),
             Command::Init(command) => command.run(&common),
             Command::Check(command) => command.run(&common),
@@ -166,6 +171,7 @@ impl Cli {
             Command::Locate(command) => command.run(&common),
             Command::Generate(command) => command.run(&common),
             Command::Mine(command) => command.run(&common),
+            Command::Study(command) => command.run(&common),
             Command::Report(command) => command.run(&common),
             Command::Relations(command) => command.run(&common),
             Command::Serve(command) => command.run(&common),

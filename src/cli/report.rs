@@ -12,13 +12,13 @@ use crate::report::{self, Folder, Stored};
     after_help = "Examples:\n  bpelmorph report old-results --out fresh\n  bpelmorph report shard-1 shard-2 --out whole"
 )]
 pub struct Report {
-    /// The --out folder of `analyze` or `locate`, or those of all the shards of one analysis
+    /// The --out folder of `analyze`, `locate` or `study`, or those of all the shards of one run
     #[arg(required = true, value_name = "DIR")]
     folders: Vec<PathBuf>,
 }
 
 impl Report {
-    pub fn run(self, Common { out, format, .. }: &Common) -> Result<Ending> {
+    pub fn run(self, common @ Common { out, format, .. }: &Common) -> Result<Ending> {
         match Stored::read(&self.folders)? {
             Stored::Analysis(analysis) => {
                 console::warn_rendered(&analysis.warnings);
@@ -35,6 +35,9 @@ impl Report {
                 console::warn_rendered(&location.warnings);
                 report::write_location(&Folder::claim(out, report::LOCATION_FILES)?, &location)?;
                 format.print(&location, || report::location_text(&location, out))?;
+            }
+            Stored::Study(study) => {
+                super::study::show(&study, &report::study::claim(out)?, common)?
             }
         }
         Ok(Ending::Clean)

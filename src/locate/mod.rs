@@ -15,7 +15,6 @@ use std::cmp::Ordering;
 use std::sync::OnceLock;
 
 use itertools::Itertools;
-use serde::{Deserialize, Serialize};
 
 use self::cases::Cases;
 use self::evidence::Evidence;
@@ -26,22 +25,8 @@ use crate::engine::{Id, Program};
 use crate::mutation::Mutant;
 use crate::results::{Basis, FORMAT, Location, Outline, Repair, Suspect};
 use crate::runner::Runner;
-use crate::spectrum::{Formula, mean_ranks};
+use crate::spectrum::{Formula, Method, mean_ranks};
 use crate::subject::Subject;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum Method {
-    /// The formula's score, with ties broken by slices, switched conditions and mutants
-    #[default]
-    Evidence,
-    /// The formula's score alone
-    Spectrum,
-    /// The best Ochiai score among the statement's mutants, by the outcomes that they change
-    Metallaxis,
-    /// The mean, over the statement's mutants, of the failures mended less the passes broken
-    Muse,
-}
 
 /// Ranks one faulty process in any number of ways, gathering each kind of evidence once.
 pub struct Locator<'a> {

@@ -63,7 +63,7 @@ impl Catalogue {
         Self::load_from(Path::new(""), name_or_path)
     }
 
-    pub(super) fn load_from(folder: &Path, name_or_path: &str) -> Result<Self> {
+    pub fn load_from(folder: &Path, name_or_path: &str) -> Result<Self> {
         Loader::default().load(name_or_path, folder)
     }
 

@@ -13,12 +13,12 @@ pub const PALETTE: [RGBColor; 4] = [
     RGBColor(134, 205, 240),
     RGBColor(150, 155, 163),
 ];
-const INK: RGBColor = RGBColor(31, 41, 55);
+pub(super) const INK: RGBColor = RGBColor(31, 41, 55);
 pub(super) const GRID: RGBColor = RGBColor(229, 231, 235);
 pub(super) const WIDTH: u32 = 560;
 const ROW_HEIGHT: u32 = 20;
 /// The width of an average character of a label, in pixels.
-const LETTER: i32 = 7;
+pub(super) const LETTER: i32 = 7;
 
 /// Horizontal bars, each a stack of one count for each series.
 pub struct Bars {
@@ -39,9 +39,13 @@ impl Bars {
     }
 
     pub fn svg(&self) -> String {
+        self.svg_of_width(WIDTH)
+    }
+
+    pub fn svg_of_width(&self, width: u32) -> String {
         let mut svg = String::new();
         let height = 106 + ROW_HEIGHT * self.rows.len().max(1) as u32;
-        let canvas = SVGBackend::with_string(&mut svg, (WIDTH, height)).into_drawing_area();
+        let canvas = SVGBackend::with_string(&mut svg, (width, height)).into_drawing_area();
         self.draw(&canvas).expect("drawing into a string does not fail");
         drop(canvas);
         svg

@@ -81,7 +81,7 @@ fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [Stri
 }
 
 /// Text on one line, with everything that Markdown could act on escaped.
-fn text(text: &str) -> String {
+pub(super) fn text(text: &str) -> String {
     let escape = |mark| "\\`*_[]<>|&~$#@".contains(mark).then_some('\\').into_iter().chain([mark]);
     brief(text, 300).chars().flat_map(escape).collect()
 }

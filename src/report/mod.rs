@@ -10,6 +10,7 @@ mod mining;
 mod relations;
 mod source;
 mod stored;
+pub mod study;
 mod tables;
 mod terminal;
 mod testing;

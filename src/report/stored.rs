@@ -8,12 +8,14 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use crate::diagnostic::{Diagnostic, Result};
+use crate::results::study::{Manifest, Study};
 use crate::results::{Analysis, FORMAT, Location, Mining, Outline, Setup, Shard};
 
 pub enum Stored {
     Analysis(Box<Analysis>),
     Mining(Box<Mining>),
     Location(Box<Location>),
+    Study(Box<Study>),
 }
 
 /// Enough of a results file to tell what it is.
@@ -22,30 +24,59 @@ struct Head {
     format: u32,
     invariants: Option<IgnoredAny>,
     ranking: Option<IgnoredAny>,
+    trials: Option<IgnoredAny>,
 }
 
 impl Stored {
-    /// Reads the results in one folder, or those of all the shards of one analysis as a whole.
+    /// Reads the results in one folder, or those of all the shards of one run as a whole.
     pub fn read(folders: &[PathBuf]) -> Result<Self> {
-        if let [only] = folders {
-            return match Self::read_one(only)? {
-                Self::Analysis(part) if part.setup.shard.is_some() => merge(vec![(only, *part)]),
-                whole => Ok(whole),
-            };
+        let mut parts = Vec::new();
+        for folder in folders {
+            let part = Self::read_one(folder)?;
+            match part.shard() {
+                Some(shard) => parts.push((folder, shard, part)),
+                None if folders.len() == 1 => return Ok(part),
+                None => {
+                    return Err(Diagnostic::new(format!(
+                        "{} does not hold a shard",
+                        folder.display()
+                    ))
+                    .help("only the results of `--shard K/N` merge: render it by itself"));
+                }
+            }
         }
-        let parts = folders.iter().map(|folder| match Self::read_one(folder)? {
-            Self::Analysis(part) if part.setup.shard.is_some() => Ok((folder, *part)),
-            _ => Err(Diagnostic::new(format!("{} does not hold a shard", folder.display()))
-                .help("only the results of `analyze --shard K/N` merge: render it by itself")),
-        });
-        merge(parts.collect::<Result<_>>()?)
+        parts.sort_by_key(|(_, shard, _)| shard.number);
+        require_all(&parts)?;
+        Ok(merge(parts.into_iter().map(|(_, _, part)| part).collect()))
+    }
+
+    fn shard(&self) -> Option<Shard> {
+        match self {
+            Self::Analysis(it) => it.setup.shard,
+            Self::Location(_) | Self::Mining(_) => None,
+            Self::Study(it) => it.shard,
+        }
+    }
+
+    fn has_same_inputs(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Analysis(a), Self::Analysis(b)) => {
+                a.setup == Setup { shard: a.setup.shard, ..b.setup.clone() }
+                    && (&a.tests, &a.groups) == (&b.tests, &b.groups)
+            }
+            (Self::Study(a), Self::Study(b)) => {
+                a.manifest == Manifest { folder: a.manifest.folder.clone(), ..b.manifest.clone() }
+            }
+            _ => false,
+        }
     }
 
     fn read_one(folder: &Path) -> Result<Self> {
         let path = if folder.is_file() { folder.into() } else { folder.join(super::RESULTS) };
         let unusable = |cause: &dyn std::fmt::Display| {
-            Diagnostic::io("read", &path, cause)
-                .help("name the --out folder of `analyze` or `locate`, run with this version")
+            Diagnostic::io("read", &path, cause).help(
+                "name the --out folder of `analyze`, `locate` or `study`, run with this version",
+            )
         };
         let bytes = std::fs::read(&path).map_err(|cause| unusable(&cause))?;
         let head: Head = serde_json::from_slice(&bytes).map_err(|cause| unusable(&cause))?;
@@ -55,6 +86,7 @@ impl Stored {
         let stored = match head.ranking {
             Some(_) => serde_json::from_slice(&bytes).map(Self::Location),
             None if head.invariants.is_some() => serde_json::from_slice(&bytes).map(Self::Mining),
+            None if head.trials.is_some() => serde_json::from_slice(&bytes).map(Self::Study),
             None => serde_json::from_slice(&bytes).map(Self::Analysis),
         };
         let stored = stored.map_err(|cause| unusable(&cause))?;
@@ -74,6 +106,7 @@ impl Stored {
                     })
             }
             Self::Mining(it) => is_outline(&it.process),
+            Self::Study(_) => true,
             Self::Location(it) => {
                 is_outline(&it.process)
                     && it.repairs.iter().all(|repair| fit(&repair.changes, &it.process))
@@ -95,38 +128,54 @@ fn fit(changes: &[(Range<usize>, String)], process: &Outline) -> bool {
         && changes.is_sorted_by(|(before, _), (after, _)| before.end <= after.start)
 }
 
-fn merge(mut parts: Vec<(&PathBuf, Analysis)>) -> Result<Stored> {
-    let shard = |part: &Analysis| part.setup.shard.unwrap_or(Shard { number: 1, count: 1 });
-    let identity =
-        |part: &Analysis| (shard(part).count, Setup { shard: None, ..part.setup.clone() });
-    parts.sort_by_key(|(_, part)| shard(part).number);
-    for ((one, a), (other, b)) in parts.iter().tuple_windows() {
+/// Refuses shards, given in order, that are from other inputs, repeated or missing.
+fn require_all(parts: &[(&PathBuf, Shard, Stored)]) -> Result<()> {
+    for ((one, shard, a), (other, next, b)) in parts.iter().tuple_windows() {
         let both = format!("{} and {}", one.display(), other.display());
-        if identity(a) != identity(b) || (&a.tests, &a.groups) != (&b.tests, &b.groups) {
+        if shard.count != next.count || !a.has_same_inputs(b) {
             return Err(Diagnostic::new(format!("{both} are shards of different analyses"))
                 .help("run every shard with the same files, options, version and N"));
-        } else if shard(a) == shard(b) {
-            return Err(Diagnostic::new(format!("{both} both hold shard {}", shard(a)))
+        } else if shard == next {
+            return Err(Diagnostic::new(format!("{both} both hold shard {shard}"))
                 .help("name each shard once"));
         }
     }
-    let count = shard(&parts[0].1).count;
-    let is_held = |number: &usize| parts.iter().any(|(_, part)| shard(part).number == *number);
-    if let Some(number) = (1..=count).find(|number| !is_held(number)) {
-        return Err(Diagnostic::new(format!("shard {} is missing", Shard { number, count }))
-            .help(format!("name the folders of all {count} shards")));
+    let count = parts[0].1.count;
+    match (1..=count).find(|&number| parts.iter().all(|(_, shard, _)| shard.number != number)) {
+        None => Ok(()),
+        Some(number) => {
+            Err(Diagnostic::new(format!("shard {} is missing", Shard { number, count }))
+                .help(format!("name the folders of all {count} shards")))
+        }
     }
-    let (mut mutants, mut warnings) = (Vec::new(), Vec::new());
-    for (_, part) in &mut parts {
-        mutants.extend(part.mutants.drain(..).enumerate());
-        warnings.append(&mut part.warnings);
+}
+
+fn merge(mut parts: Vec<Stored>) -> Stored {
+    let (mut mutants, mut warnings, mut trials) = (Vec::new(), Vec::new(), Vec::new());
+    for part in &mut parts {
+        match part {
+            Stored::Analysis(part) => {
+                mutants.extend(part.mutants.drain(..).enumerate());
+                warnings.append(&mut part.warnings);
+            }
+            Stored::Study(part) => trials.extend(part.trials.drain(..).enumerate()),
+            Stored::Location(_) | Stored::Mining(_) => {}
+        }
     }
-    // The sort is stable, so it takes one mutant from each shard in turn.
-    mutants.sort_by_key(|(turn, _)| *turn);
-    let mut whole = parts.swap_remove(0).1;
-    whole.setup.shard = None;
-    whole.mutants = mutants.into_iter().map(|(_, mutant)| mutant).collect();
-    whole.warnings = warnings.into_iter().sorted().dedup().collect();
-    whole.tally();
-    Ok(Stored::Analysis(Box::new(whole)))
+    let mut whole = parts.swap_remove(0);
+    match &mut whole {
+        Stored::Analysis(whole) => {
+            (whole.setup.shard, whole.mutants) = (None, in_turn(mutants));
+            whole.warnings = warnings.into_iter().sorted().dedup().collect();
+            whole.tally();
+        }
+        Stored::Study(whole) => (whole.shard, whole.trials) = (None, in_turn(trials)),
+        Stored::Location(_) | Stored::Mining(_) => {}
+    }
+    whole
+}
+
+/// Items with their places in their shards. The sort is stable, so it takes one from each in turn.
+fn in_turn<T>(items: Vec<(usize, T)>) -> Vec<T> {
+    items.into_iter().sorted_by_key(|(turn, _)| *turn).map(|(_, item)| item).collect()
 }

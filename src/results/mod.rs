@@ -7,6 +7,7 @@ mod mining;
 mod opinion;
 mod outline;
 mod relations;
+pub mod study;
 mod summary;
 mod testing;
 

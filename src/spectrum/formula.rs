@@ -28,6 +28,21 @@ pub enum Formula {
     Barinel,
 }
 
+/// What a ranking rests on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Method {
+    /// The formula's score, with ties broken by slices, switched conditions and mutants
+    #[default]
+    Evidence,
+    /// The formula's score alone
+    Spectrum,
+    /// The best Ochiai score among the statement's mutants, by the outcomes that they change
+    Metallaxis,
+    /// The mean, over the statement's mutants, of the failures mended less the passes broken
+    Muse,
+}
+
 impl Formula {
     /// Each score is one division of whole numbers, or its root, so that statements tie exactly
     /// when they do in exact arithmetic.

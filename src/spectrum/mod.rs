@@ -3,7 +3,7 @@
 mod formula;
 mod tally;
 
-pub use formula::{Counts, Formula};
+pub use formula::{Counts, Formula, Method};
 use tally::Tally;
 
 use crate::engine::{Coverage, Id};

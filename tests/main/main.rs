@@ -12,6 +12,7 @@ mod mutation;
 mod relations;
 mod report;
 mod serve;
+mod study;
 mod suite;
 pub mod support;
 mod testing;

@@ -42,11 +42,17 @@ const MAX_FOLLOW_UPS: usize = 4000;
 #[derive(Clone, Copy, clap::Args)]
 pub struct Effort {
     /// The most relations to keep
-    #[arg(long, value_name = "N", default_value_t = 12)]
+    #[arg(long, value_name = "N", default_value_t = Self::default().keep)]
     pub keep: usize,
     /// How many generated sources each relation must withstand
-    #[arg(long, value_name = "N", default_value_t = 10_000)]
+    #[arg(long, value_name = "N", default_value_t = Self::default().attempts)]
     pub attempts: u32,
+}
+
+impl Default for Effort {
+    fn default() -> Self {
+        Self { keep: 12, attempts: 10_000 }
+    }
 }
 
 struct Candidate {
