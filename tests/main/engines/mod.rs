@@ -5,7 +5,7 @@ mod ode;
 mod replay;
 mod stand_in;
 
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 use self::stand_in::StandIn;
@@ -19,14 +19,24 @@ fn choosing() -> Project {
     tiny("{if $in.n > 5}{ask left}<else>{ask right}</else></if>", &["9,100,l", "5,200,r"])
 }
 
+/// Starts a command, and returns when it has made this many deployments.
+fn start_until(project: &Project, arguments: &str, engine: &StandIn, deployments: usize) -> Child {
+    let mut command = Command::new(BINARY);
+    command.args(arguments.split_whitespace()).current_dir(project.path("")).stderr(Stdio::null());
+    let mut child = command.spawn().unwrap();
+    while engine.state().deployments < deployments && child.try_wait().unwrap().is_none() {
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    child
+}
+
 /// Cross-checks a project on a stand-in for each engine, which must be left empty.
 #[track_caller]
-fn agrees(project: &Project, options: &str) {
-    project.run(&format!("analyze . {options}")).exits(0);
+fn agrees(project: &Project) {
+    project.run("analyze .").exits(0);
     let embedded = project.read(MATRIX);
     for engine in ["ode", "activebpel"].map(StandIn::start) {
-        let analysis =
-            project.json(&format!("analyze . {options} --cross-check {}", engine.options));
+        let analysis = project.json(&format!("analyze . --cross-check {}", engine.options));
         assert_eq!(project.read(MATRIX), embedded, "{analysis:#}");
         for mutant in analysis["mutants"].as_array().unwrap() {
             assert_eq!(mutant["status"], mutant["embedded"]["status"], "{mutant:#}");
@@ -38,8 +48,30 @@ fn agrees(project: &Project, options: &str) {
 #[test]
 #[ignore = "slow in a debug build"]
 fn mutants_deployed_over_http_get_the_embedded_engines_verdicts() {
-    agrees(&choosing(), "");
-    agrees(&Project::corpus("loan-approval"), "");
+    agrees(&choosing());
+    agrees(&Project::corpus("loan-approval"));
+}
+
+#[test]
+#[ignore = "slow in a debug build"]
+fn subjects_with_callbacks_stylesheets_and_several_contracts_pass_once_packaged() {
+    for name in ["purchase-order", "shipping", "tac"] {
+        for engine in ["ode", "activebpel"].map(StandIn::start) {
+            Project::corpus(name).run(&format!("test . --jobs 4 {}", engine.options)).exits(0);
+        }
+    }
+}
+
+#[test]
+#[cfg(unix)]
+#[ignore = "slow in a debug build"]
+fn an_interrupted_analysis_removes_its_deployments() {
+    let (project, engine) = (Project::corpus("loan-approval"), StandIn::start("ode"));
+    let mut analysis = start_until(&project, &format!("analyze . {}", engine.options), &engine, 1);
+    let interrupt = format!("kill -INT {}", analysis.id());
+    assert!(Command::new("sh").args(["-c", &interrupt]).status().unwrap().success());
+    assert_eq!(analysis.wait().unwrap().code(), Some(3));
+    assert!(engine.state().deployed.is_empty());
 }
 
 #[test]
@@ -96,15 +128,7 @@ fn a_killed_analysis_resumes_unless_its_inputs_have_changed() {
     let kill_midway = || {
         *engine.state() = Default::default();
         engine.state().lifetime = Some(4);
-        let mut analysis = Command::new(BINARY);
-        analysis
-            .args(command.split_whitespace())
-            .current_dir(project.path(""))
-            .stderr(Stdio::null());
-        let mut analysis = analysis.spawn().unwrap();
-        while engine.state().deployments <= 4 && analysis.try_wait().unwrap().is_none() {
-            std::thread::sleep(Duration::from_millis(10));
-        }
+        let mut analysis = start_until(&project, &command, &engine, 5);
         analysis.kill().unwrap();
         analysis.wait().unwrap();
         *engine.state() = Default::default();
