@@ -326,10 +326,11 @@ pub fn throws_data(tag: Tag) -> bool {
     tag.local() == "throw" && tag.attribute("faultVariable").is_some()
 }
 
-/// Whether an `assign` has operations other than copies.
+/// Whether an `assign` has operations other than copies, or a copy to one of ODE's headers.
 pub fn has_extension(assign: Tag) -> bool {
     assign.tags().any(|child| {
         child.local() == "extensionAssignOperation"
+            || child.child("to").is_some_and(|to| to.attribute("header").is_some())
             || child.name().namespace() == bpel::ORACLE_EXTENSION && child.local() != "annotation"
     })
 }
