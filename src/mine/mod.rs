@@ -41,7 +41,7 @@ use crate::xml::Namespaces;
 /// How many random runs the classes and invariants are guessed from, and the log holds.
 const FIRST_RUNS: usize = 1000;
 /// How many more runs the search for borders may take.
-const MAX_PROBES: usize = 20_000;
+const MAX_PROBES: usize = 4000;
 
 /// What was learnt, and the files that go with it.
 pub struct Mined {

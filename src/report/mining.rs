@@ -115,7 +115,7 @@ fn list(title: &str, items: Vec<Vec<String>>) -> String {
     let shown = items.iter().take(MAX_SHOWN).map(item).join("");
     match items.len() {
         0 => String::new(),
-        ..=MAX_SHOWN => format!("{title}\n{shown}\n"),
+        1..=MAX_SHOWN => format!("{title}\n{shown}\n"),
         all => {
             format!("{title}\n{shown}  and {} more, which --format json lists\n\n", all - MAX_SHOWN)
         }

@@ -159,3 +159,19 @@ print(json.dumps([{'from': a, 'to': b, 'count': int(n)} for (a, b), n in steps.i
         theirs.iter().map(Value::to_string).sorted().collect_vec()
     );
 }
+
+#[test]
+#[ignore = "slow in a debug build"]
+fn no_invariant_fails_on_fresh_inputs() {
+    for name in ["loan-approval-extended", "marketplace", "tac"] {
+        let project = Project::corpus(name);
+        assert!(items(&project.json("mine ."), "invariants").len() >= 5, "{name}");
+        let found =
+            project.run("mine . --against bpelmorph-out --runs 10000 --seed 1 --format json");
+        assert!(
+            !texts(items(&found.json(), "deviations"), "kind").contains(&"invariant"),
+            "{}",
+            found.stdout
+        );
+    }
+}

@@ -22,7 +22,7 @@ use crate::relation::Datum;
 use crate::values::{Rng, Space, rng};
 use crate::xml::Text;
 
-const MAX_ROUNDS: usize = 12;
+const MAX_ROUNDS: usize = 7;
 /// How many members of a class are changed in a round, and how many values each input then gets.
 const MEMBERS_A_ROUND: usize = 6;
 const VALUES_A_ROUND: usize = 3;
@@ -71,7 +71,15 @@ pub fn learn(
     let mut calm_rounds = 0;
     for _ in 0..MAX_ROUNDS {
         trees.iter().flat_map(|tree| &tree.splits).for_each(|split| learner.bisect(split));
-        trees.iter().flat_map(|tree| &tree.leaves).for_each(|leaf| learner.vary(leaf));
+        // Later rounds need runs too.
+        let reserve = learner.budget / 3 * 2;
+        let mut leaves = trees.iter().flat_map(|tree| &tree.leaves).collect_vec();
+        leaves.shuffle(&mut learner.rng);
+        for leaf in leaves {
+            if learner.budget > reserve {
+                learner.vary(leaf);
+            }
+        }
         let before = model;
         (model, trees) = learner.fit();
         calm_rounds = if model.conditions().eq(before.conditions()) { calm_rounds + 1 } else { 0 };
