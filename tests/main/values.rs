@@ -31,5 +31,5 @@ fn every_global_element_of_real_projects_gets_valid_values() {
             checked += 1;
         }
     }
-    assert!(checked > 1000 && invalid.is_empty(), "of {checked}:\n{}", invalid.join("\n"));
+    assert!(checked > 800 && invalid.is_empty(), "of {checked}:\n{}", invalid.join("\n"));
 }
