@@ -14,6 +14,7 @@ pub mod locate;
 pub mod metamorphic;
 pub mod mine;
 pub mod mutation;
+pub mod probe;
 pub mod relation;
 pub mod report;
 pub mod results;

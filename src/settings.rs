@@ -1,5 +1,7 @@
 //! `bpelmorph.toml` as it is written, with the place of each value.
 
+pub mod probe;
+
 use std::fmt::{self, Display};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -53,6 +55,8 @@ pub struct Settings {
     pub relations: Vec<Relation>,
     #[serde(default, rename = "equivalent")]
     pub equivalents: Vec<Equivalent>,
+    #[serde(default)]
+    pub probe: probe::Probe,
 }
 
 /// A name for a place in what a track sends: one value (`path`), a list (`within` and `each`),

@@ -10,6 +10,7 @@ mod init;
 mod locate;
 mod mine;
 mod mutants;
+mod probe;
 mod relations;
 mod report;
 mod serve;
@@ -66,6 +67,7 @@ enum Command {
     Study(study::Command),
     Report(report::Report),
     Serve(serve::Serve),
+    Probe(probe::Probe),
 }
 
 #[derive(Args)]
@@ -175,6 +177,7 @@ impl Cli {
             Command::Report(command) => command.run(&common),
             Command::Relations(command) => command.run(&common),
             Command::Serve(command) => command.run(&common),
+            Command::Probe(command) => command.run(&common),
         })
     }
 }

@@ -31,6 +31,7 @@ impl Report {
                 out,
                 *format,
             )?,
+            Stored::Probing(probing) => super::probe::show(&probing, common)?,
             Stored::Location(location) => {
                 console::warn_rendered(&location.warnings);
                 report::write_location(&Folder::claim(out, report::LOCATION_FILES)?, &location)?;

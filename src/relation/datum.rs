@@ -42,7 +42,7 @@ pub enum Datum {
 }
 
 impl Sort {
-    pub(super) fn of(schema: &Schema, ty: TypeId) -> Self {
+    pub fn of(schema: &Schema, ty: TypeId) -> Self {
         match ty {
             TypeId::ANY | TypeId::ANY_SIMPLE => Self::Unknown,
             _ if schema.is_boolean(ty) => Self::Boolean,

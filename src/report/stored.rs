@@ -9,13 +9,14 @@ use serde::de::IgnoredAny;
 
 use crate::diagnostic::{Diagnostic, Result};
 use crate::results::study::{Manifest, Study};
-use crate::results::{Analysis, FORMAT, Location, Mining, Outline, Setup, Shard};
+use crate::results::{Analysis, FORMAT, Location, Mining, Outline, Probing, Setup, Shard};
 
 pub enum Stored {
     Analysis(Box<Analysis>),
     Mining(Box<Mining>),
     Location(Box<Location>),
     Study(Box<Study>),
+    Probing(Box<Probing>),
 }
 
 /// Enough of a results file to tell what it is.
@@ -25,6 +26,7 @@ struct Head {
     invariants: Option<IgnoredAny>,
     ranking: Option<IgnoredAny>,
     trials: Option<IgnoredAny>,
+    endpoint: Option<IgnoredAny>,
 }
 
 impl Stored {
@@ -53,7 +55,7 @@ impl Stored {
     fn shard(&self) -> Option<Shard> {
         match self {
             Self::Analysis(it) => it.setup.shard,
-            Self::Location(_) | Self::Mining(_) => None,
+            Self::Location(_) | Self::Mining(_) | Self::Probing(_) => None,
             Self::Study(it) => it.shard,
         }
     }
@@ -87,6 +89,7 @@ impl Stored {
             Some(_) => serde_json::from_slice(&bytes).map(Self::Location),
             None if head.invariants.is_some() => serde_json::from_slice(&bytes).map(Self::Mining),
             None if head.trials.is_some() => serde_json::from_slice(&bytes).map(Self::Study),
+            None if head.endpoint.is_some() => serde_json::from_slice(&bytes).map(Self::Probing),
             None => serde_json::from_slice(&bytes).map(Self::Analysis),
         };
         let stored = stored.map_err(|cause| unusable(&cause))?;
@@ -106,7 +109,7 @@ impl Stored {
                     })
             }
             Self::Mining(it) => is_outline(&it.process),
-            Self::Study(_) => true,
+            Self::Study(_) | Self::Probing(_) => true,
             Self::Location(it) => {
                 is_outline(&it.process)
                     && it.repairs.iter().all(|repair| fit(&repair.changes, &it.process))
@@ -159,7 +162,7 @@ fn merge(mut parts: Vec<Stored>) -> Stored {
                 warnings.append(&mut part.warnings);
             }
             Stored::Study(part) => trials.extend(part.trials.drain(..).enumerate()),
-            Stored::Location(_) | Stored::Mining(_) => {}
+            Stored::Location(_) | Stored::Mining(_) | Stored::Probing(_) => {}
         }
     }
     let mut whole = parts.swap_remove(0);
@@ -170,7 +173,7 @@ fn merge(mut parts: Vec<Stored>) -> Stored {
             whole.tally();
         }
         Stored::Study(whole) => (whole.shard, whole.trials) = (None, in_turn(trials)),
-        Stored::Location(_) | Stored::Mining(_) => {}
+        Stored::Location(_) | Stored::Mining(_) | Stored::Probing(_) => {}
     }
     whole
 }

@@ -6,6 +6,7 @@ mod matrix;
 mod mining;
 mod opinion;
 mod outline;
+mod probing;
 mod relations;
 pub mod study;
 mod summary;
@@ -22,6 +23,7 @@ pub use mining::{
 };
 pub use opinion::Opinion;
 pub use outline::{Outline, Statement};
+pub use probing::{PlannedCall, ProbeFailure, Probing, RequestClass, Round};
 pub use relations::{RelationOrder, RelationRanking, RelationWorth, Suggestion, Suggestions};
 pub use summary::{RelationScore, Scores, Summary};
 pub use testing::{RelationResult, TestFailure, TestResult, Testing, Waypoint};

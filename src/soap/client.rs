@@ -61,6 +61,10 @@ impl Client {
         self.post(url, &bound.action, version, body).await?.envelope(bound)
     }
 
+    pub async fn get(&self, url: Url) -> Result<Response> {
+        send(self.0.get(url)).await
+    }
+
     /// Posts an envelope that is already written.
     pub async fn post(
         &self,

@@ -9,6 +9,7 @@ mod language;
 mod locate;
 mod mine;
 mod mutation;
+mod probe;
 mod relations;
 mod report;
 mod serve;

@@ -21,14 +21,14 @@ pub static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap()
 pub static CLIENT: LazyLock<Client> =
     LazyLock::new(|| Client::new(Duration::from_secs(60)).unwrap());
 
-struct Server {
+pub struct Server {
     child: Child,
-    url: String,
+    pub url: String,
     _project: Project,
 }
 
 impl Server {
-    fn start(project: Project, arguments: &str) -> Self {
+    pub fn start(project: Project, arguments: &str) -> Self {
         let mut child = Command::new(BINARY)
             .args(["serve", "--listen", "127.0.0.1:0"])
             .args(arguments.split_whitespace())
@@ -98,7 +98,7 @@ fn request(version: Version, operation: &str, value: &str) -> String {
 }
 
 /// Serves a mock, and gives its URL.
-fn mock(routes: Router) -> String {
+pub fn mock(routes: Router) -> String {
     let listener = RUNTIME.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
     RUNTIME.spawn(axum::serve(listener, routes).into_future());
