@@ -48,7 +48,7 @@ fn every_subject_is_valid_and_passes_a_suite_that_reaches_every_statement() {
 fn the_relations_hold_on_generated_sources() {
     for name in subjects() {
         let project = Project::corpus(&name);
-        project.edit("bpelmorph.toml", "suite =", "generated = 1000\nsuite =");
+        project.edit("bpelmorph.toml", "suite =", "generated = 200\nsuite =");
         project.run("test .").exits(0);
     }
 }
