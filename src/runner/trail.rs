@@ -138,6 +138,7 @@ impl Trail {
     ) -> (World, usize) {
         let Follower { point: start, mut differences, steps, mut coverage } = follower;
         let (mut at, mut differing) = (start, differences.slots());
+        let covers_alike = coverage == self.points[start].world.coverage;
         while at < end.unwrap_or(self.points.len() - 1) {
             let [point, next] = &mut self.points[at..at + 2] else {
                 unreachable!("the range has two")
@@ -153,13 +154,17 @@ impl Trail {
                 }
                 differing = differences.slots();
             }
-            point.covered.iter().for_each(|&statement| coverage.insert(statement));
+            if !covers_alike {
+                point.covered.iter().for_each(|&statement| coverage.insert(statement));
+            }
             at += 1;
         }
         let mut world = self.points[at].world.clone();
         differences.exchange(&mut world.machine);
-        (world.steps, world.coverage) =
-            (steps + world.steps - self.points[start].world.steps, coverage);
+        world.steps = steps + world.steps - self.points[start].world.steps;
+        if !covers_alike {
+            world.coverage = coverage;
+        }
         (world, at)
     }
 }
