@@ -163,7 +163,7 @@ print(json.dumps([{'from': a, 'to': b, 'count': int(n)} for (a, b), n in steps.i
 #[test]
 #[ignore = "slow in a debug build"]
 fn no_invariant_fails_on_fresh_inputs() {
-    for name in ["loan-approval-extended", "marketplace", "tac"] {
+    for name in ["loan-approval", "shipping", "purchase-order"] {
         let project = Project::corpus(name);
         assert!(items(&project.json("mine ."), "invariants").len() >= 5, "{name}");
         let found =
