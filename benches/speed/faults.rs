@@ -4,11 +4,11 @@ use std::path::Path;
 
 use bpelmorph::baseline::Baseline;
 use bpelmorph::diagnostic::Result;
-use bpelmorph::locate::{Locator, Method};
+use bpelmorph::locate::Locator;
 use bpelmorph::mutation::{Mutant, Selection, read_faults};
 use bpelmorph::results::Outline;
 use bpelmorph::runner::Embedded;
-use bpelmorph::spectrum::Formula;
+use bpelmorph::spectrum::{Formula, Method};
 use bpelmorph::subject::Subject;
 use bpelmorph::xml::Tag;
 use bpelmorph::{bpel, values};

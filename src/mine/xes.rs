@@ -1,47 +1,80 @@
 //! Event logs in XES (IEEE 1849).
 
 use std::io::{self, Write};
+use std::iter::once;
 use std::path::Path;
 
 use serde_json::Value;
+use xmltree::{Element, EmitterConfig, XMLNode};
 
 use super::flow::{Event, Trace};
 use crate::diagnostic::Result;
-use crate::xml::{Document, Tag, escape_attribute};
+use crate::xml::{Document, Tag};
 
 const NAME: &str = "concept:name";
 const TIME: &str = "time:timestamp";
 const TRANSITION: &str = "lifecycle:transition";
 
-const HEAD: &str = r#"<?xml version="1.0" encoding="UTF-8"?>
-<log xes.version="1849-2016" xes.features="" xmlns="http://www.xes-standard.org/">
-  <extension name="Concept" prefix="concept" uri="http://www.xes-standard.org/concept.xesext"/>
-  <extension name="Time" prefix="time" uri="http://www.xes-standard.org/time.xesext"/>
-  <classifier name="Activity" keys="concept:name"/>"#;
+const XES: &str = "http://www.xes-standard.org/";
+
+fn element<const N: usize>(
+    name: &str,
+    attributes: [(&str, &str); N],
+    children: impl IntoIterator<Item = Element>,
+) -> Element {
+    Element {
+        attributes: attributes
+            .into_iter()
+            .map(|(name, value)| (name.into(), value.into()))
+            .collect(),
+        children: children.into_iter().map(XMLNode::Element).collect(),
+        ..Element::new(name)
+    }
+}
+
+fn attribute(kind: &str, key: &str, value: &str) -> Element {
+    element(kind, [("key", key), ("value", value)], [])
+}
 
 pub fn write(file: &mut dyn Write, log: &[Trace]) -> io::Result<()> {
-    let attribute = |kind: &str, key: &str, value: &str| {
-        format!(r#"<{kind} key="{}" value="{}"/>"#, escape_attribute(key), escape_attribute(value))
+    let extension = |name, prefix| {
+        element(
+            "extension",
+            [("name", name), ("prefix", prefix), ("uri", &format!("{XES}{prefix}.xesext"))],
+            [],
+        )
     };
-    writeln!(file, "{HEAD}")?;
-    for (trace, number) in log.iter().zip(1..) {
-        writeln!(file, "  <trace>\n    {}", attribute("string", NAME, &format!("run {number}")))?;
-        for (name, value) in &trace.inputs {
-            let written = match value {
-                Value::String(text) => attribute("string", name, text),
-                Value::Bool(_) => attribute("boolean", name, &value.to_string()),
-                Value::Number(_) => attribute("float", name, &value.to_string()),
-                _ => continue,
-            };
-            writeln!(file, "    {written}")?;
-        }
-        for Event { activity, time } in &trace.events {
-            let time = time.as_ref().map(|time| attribute("date", TIME, time)).unwrap_or_default();
-            writeln!(file, "    <event>{}{time}</event>", attribute("string", NAME, activity))?;
-        }
-        writeln!(file, "  </trace>")?;
-    }
-    writeln!(file, "</log>")
+    let input = |(name, value): (&String, &Value)| match value {
+        Value::String(text) => Some(attribute("string", name, text)),
+        Value::Bool(_) => Some(attribute("boolean", name, &value.to_string())),
+        Value::Number(_) => Some(attribute("float", name, &value.to_string())),
+        _ => None,
+    };
+    let event = |Event { activity, time }: &Event| {
+        let time = time.as_ref().map(|time| attribute("date", TIME, time));
+        element("event", [], once(attribute("string", NAME, activity)).chain(time))
+    };
+    let trace = |(trace, number): (&Trace, usize)| {
+        let name = once(attribute("string", NAME, &format!("run {number}")));
+        element(
+            "trace",
+            [],
+            name.chain(trace.inputs.iter().filter_map(input)).chain(trace.events.iter().map(event)),
+        )
+    };
+    let head = [
+        extension("Concept", "concept"),
+        extension("Time", "time"),
+        element("classifier", [("name", "Activity"), ("keys", NAME)], []),
+    ];
+    let children = head.into_iter().chain(log.iter().zip(1..).map(trace));
+    let root = element(
+        "log",
+        [("xes.version", "1849-2016"), ("xes.features", ""), ("xmlns", XES)],
+        children,
+    );
+    root.write_with_config(file, EmitterConfig::new().perform_indent(true))
+        .map_err(io::Error::other)
 }
 
 /// The names of the traces and of their events. An event with a life cycle counts when it completes.
