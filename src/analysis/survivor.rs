@@ -28,7 +28,7 @@ impl Analyst<'_> {
     pub(super) fn try_schedules(&self, candidate: &Candidate, record: &mut Record) -> Schedules {
         let mut schedules = Schedules::default();
         let is_open = !record.detected.output
-            && !(self.options.first_kill && self.options.oracle != Oracle::Output);
+            && (!self.options.first_kill || self.options.oracle == Oracle::Output);
         let Some(embedded) = self.runner.embedded().filter(|_| is_open) else { return schedules };
         let conflicts = Conflicts::of(candidate.variant(self.program));
         let can_race = |test: &usize| {
