@@ -8,6 +8,6 @@ mod rank;
 mod suggest;
 
 pub use export::{Export, SETTINGS as EXPORT_SETTINGS, export};
-pub use monitor::{Exchange, Monitor};
+pub use monitor::{Exchange, Monitor, PartnerAnswer};
 pub use rank::rank;
 pub use suggest::{Effort, suggest};

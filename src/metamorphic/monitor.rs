@@ -14,14 +14,16 @@ use crate::subject::Subject;
 use crate::suite::{CLIENT, Operation, Output, PortId, Test};
 use crate::xml::Element;
 
+/// The indices of a partner link and of an operation, and what the partner said.
+pub type PartnerAnswer = (usize, usize, Payload);
+
 /// A request, and all that came of it up to its reply.
 pub struct Exchange {
     /// Its index in the process's interface.
     pub operation: usize,
     /// A literal.
     pub request: Element,
-    /// For each answer of a partner: the partner link, the operation and what it said.
-    pub answers: Vec<(usize, usize, Payload)>,
+    pub answers: Vec<PartnerAnswer>,
     pub reply: Payload,
 }
 

@@ -10,7 +10,7 @@ use tokio::runtime::Runtime;
 use super::host::{Event, Reply};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::{Answer, Machine, Program, Request, Route, Ticket};
-use crate::metamorphic::Exchange;
+use crate::metamorphic::{Exchange, PartnerAnswer};
 use crate::soap::client::Client;
 use crate::soap::{self, Envelope, Fault, Payload, Version};
 use crate::wsdl::BoundOperation;
@@ -35,7 +35,8 @@ pub(super) fn bindings(program: &Program) -> Bindings {
 pub(super) struct Recorder {
     bindings: Bindings,
     monitor: SyncSender<Exchange>,
-    open: HashMap<Ticket, (usize, Element, Vec<(usize, usize, Payload)>)>,
+    /// For each request under way: its operation, its literal, and the answers so far.
+    open: HashMap<Ticket, (usize, Element, Vec<PartnerAnswer>)>,
     /// For each call under way, the request that it serves.
     calls: HashMap<Ticket, (Ticket, Route)>,
 }
