@@ -7,6 +7,7 @@ mod shrink;
 use std::borrow::Cow;
 
 use itertools::Itertools;
+use rand::RngExt;
 use rand::seq::IndexedRandom;
 use rayon::prelude::*;
 
@@ -122,11 +123,14 @@ impl<'a> Generator<'a> {
         let found = choices.find(fits).or_else(|| self.patterns.iter().find(fits));
         let (pattern, own) = found.unwrap_or(&self.patterns[0]);
         let mut values = own.clone();
+        // Chance alone seldom puts several inputs at their edges at once.
+        let is_corner = rng.random_ratio(1, 3);
         let redraw = |input: usize, values: &mut [Datum], rng: &mut Rng| {
             if let Some(range) =
                 self.ranges[input].as_ref().filter(|_| own[input] != Datum::Missing)
             {
-                values[input] = range.draw(rng);
+                let edge = is_corner.then(|| range.edge(rng)).flatten();
+                values[input] = edge.unwrap_or_else(|| range.draw(rng));
             }
         };
         (0..own.len()).for_each(|input| redraw(input, &mut values, rng));

@@ -136,6 +136,24 @@ impl<'a> Range<'a> {
         drawn.or_else(|| self.seen.choose(rng).cloned()).or_else(plain).unwrap_or(Datum::Absent)
     }
 
+    /// A number at an end of its range or at a border, where a rule is likeliest to fail.
+    pub(super) fn edge(&self, rng: &mut Rng) -> Option<Datum> {
+        let ((low, high), special) = (self.span?, self.space.as_ref()?.special());
+        let numbers = special.iter().map(Text::to_number).filter(|it| it.abs() <= self.magnitude());
+        let numbers = numbers.chain([low, high]).collect_vec();
+        let (least, most) = numbers.iter().minmax().into_option()?;
+        let choices = [*least, *most, *numbers.choose(rng)?, *numbers.choose(rng)?];
+        choices.choose(rng).copied().map(Datum::Number).filter(|number| self.allows(number))
+    }
+
+    /// How far from zero its numbers may be.
+    fn magnitude(&self) -> f64 {
+        match self.span {
+            Some((low, high)) if self.keeps_near => low.abs().max(high.abs()) + 10.0,
+            _ => MAX_MAGNITUDE,
+        }
+    }
+
     fn between(&self, rng: &mut Rng) -> Option<Datum> {
         let (low, high) = self.span.filter(|(low, high)| (high - low).is_finite())?;
         let is_whole = self.seen.iter().filter_map(Datum::number).all(|it| it.fract() == 0.0);
@@ -147,10 +165,7 @@ impl<'a> Range<'a> {
     fn text(&self, rng: &mut Rng) -> Option<Text> {
         let size = rng.random_range(0..=SIZE);
         let text = self.space.as_ref()?.random(rng, size);
-        let most = match self.span {
-            Some((low, high)) if self.keeps_near => low.abs().max(high.abs()) + 10.0,
-            _ => MAX_MAGNITUDE,
-        };
+        let most = self.magnitude();
         let is_usual =
             || Sort::Number.read(text.clone()).number().is_some_and(|it| it.abs() <= most);
         (self.input.sort() != Sort::Number || is_usual()).then_some(text)
