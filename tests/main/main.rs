@@ -4,6 +4,7 @@ mod analyze;
 mod constructs;
 mod corpora;
 mod engines;
+mod generate;
 mod init;
 mod language;
 mod locate;

@@ -1,0 +1,159 @@
+//! The generator against the proofs, on random processes.
+
+use bpelmorph::bpel::Process;
+use bpelmorph::engine::Program;
+use bpelmorph::equivalence::Prover;
+use bpelmorph::generate::{Options, generate};
+use bpelmorph::mutation::{Catalogue, Mutant};
+use bpelmorph::runner::Compiler;
+use bpelmorph::subject::Subject;
+use bpelmorph::values::{Rng, rng};
+use rand::RngExt;
+use rand::seq::IndexedRandom;
+
+/// Each `@` and letter stands for a random choice from that letter's list. Those before the empty
+/// one are the choices that end the nesting.
+const GRAMMAR: [(char, &[&str]); 6] = [
+    ('V', &["$x", "$y", "$out.r"]),
+    ('K', &["0", "1", "2", "10", "255", "-1", "0.5"]),
+    ('R', &["=", "!=", "&lt;", "&lt;=", "&gt;", "&gt;="]),
+    (
+        'N',
+        &[
+            "@V",
+            "@V",
+            "@K",
+            "@K",
+            "$in.n",
+            "$in.p/a",
+            "$in.p/price",
+            "$in.p/ratio",
+            "$in.p/extra",
+            "count($in.p/item)",
+            "",
+            "@N + @N",
+            "(@N - @N)",
+            "@K * @N",
+            "(@N) div @K",
+            "(@N) mod 2",
+            "floor(@N)",
+            "sum($in.p/item)",
+            "number($in.p/word)",
+            "number($in.p/item[@K])",
+        ],
+    ),
+    (
+        'C',
+        &[
+            "@N @R @K",
+            "@N @R @K",
+            "@N @R @N",
+            "$in.p/word = 'w'",
+            "$in.p/flag = 'true'",
+            "$in.p/extra",
+            "$in.p/item @R @K",
+            "",
+            "@C and @C",
+            "(@C or @C)",
+            "not(@C)",
+        ],
+    ),
+    (
+        'A',
+        &[
+            "{@V := @N}",
+            "{@V := @N}",
+            "{@V := @K}",
+            "{$in.n := @N}",
+            "{ask left}",
+            "{ask right}",
+            "<empty/>",
+            "{wait PT1S}",
+            "",
+            "<sequence>@A@A</sequence>",
+            "<sequence>@A@A@A</sequence>",
+            "{if @C}@A</if>",
+            "{if @C}@A<else>@A</else></if>",
+            "{if @C}@A<elseif><condition>@C</condition>@A</elseif><else>@A</else></if>",
+            "{if @C}<throw faultName='t:sorry'/></if>",
+            "<flow>@A@A</flow>",
+            "<flow suppressJoinFailure='yes'><links><link name='l'/></links>\
+         <sequence><sources><source linkName='l'><transitionCondition>@C</transitionCondition>\
+         </source></sources>@A</sequence>\
+         <sequence><targets><target linkName='l'/></targets>@A</sequence></flow>",
+            "<scope><faultHandlers><catch faultName='t:sorry'>@A</catch><catchAll>@A</catchAll>\
+         </faultHandlers>@A</scope>",
+            "<scope><faultHandlers><catchAll><compensate/></catchAll></faultHandlers><sequence>\
+         <scope><compensationHandler>{@V := @N}</compensationHandler>@A</scope>@A</sequence></scope>",
+            "<scope><eventHandlers><onAlarm><for>'PT2S'</for><scope>{@V := @K}</scope></onAlarm>\
+         </eventHandlers>@A</scope>",
+            "<scope><variables><variable name='i' type='xsd:int'><from>0</from></variable></variables>\
+         {while $i &lt; 2}<sequence>@A{$i := $i + 1}</sequence></while></scope>",
+            "<forEach counterName='j' parallel='no'><startCounterValue>1</startCounterValue>\
+         <finalCounterValue>count($in.p/item)</finalCounterValue><scope>@A</scope></forEach>",
+        ],
+    ),
+];
+
+fn expand(pattern: &str, depth: usize, rng: &mut Rng) -> String {
+    let mut pieces = pattern.split('@');
+    let mut text = pieces.next().unwrap().to_owned();
+    for piece in pieces {
+        let (_, choices) = GRAMMAR.iter().find(|rule| piece.starts_with(rule.0)).unwrap();
+        let mut halves = choices.split(|choice| choice.is_empty());
+        let (flat, nested) = (halves.next().unwrap(), halves.next());
+        let nested = nested.filter(|_| rng.random_range(0..4) < depth);
+        text += &expand(nested.unwrap_or(flat).choose(rng).unwrap(), depth.saturating_sub(1), rng);
+        text += &piece[1..];
+    }
+    text
+}
+
+/// Says whether a mutant is equivalent, given its process and the text that it changes.
+type Rule = fn(&Prover, &Process, &str, &str) -> bool;
+
+/// How many mutants of a random process a rule calls equivalent, and those of them that are killed.
+fn attack(seed: u64, budget: u64, rule: Rule) -> (usize, Vec<String>) {
+    let body = expand("{$out.r := 0}@A@A{$out.r := $out.r + @V}", 3, &mut rng(seed));
+    let project = super::project(&body);
+    let subject = Subject::open(&project.path("")).unwrap();
+    let (program, prover) =
+        (Program::compile(&subject.process).unwrap(), Prover::new(&subject.process));
+    let compiler = Compiler::new(&program, &subject.suite, true);
+    let mut mutants = Catalogue::choose(None, &[]).unwrap().mutants(&subject.process).unwrap();
+    mutants.retain(|it| {
+        let [old, new] =
+            [Mutant::original, Mutant::replacement].map(|side| side(it, &subject.process.document));
+        compiler.compile(it).is_ok_and(|valid| rule(&prover, &valid.process, &old, &new))
+    });
+    let options = Options { budget, seed, folder: &project.path("") };
+    let tests = generate(&subject, &mutants, &options, &|_| ()).unwrap().tests;
+    let report =
+        tests.iter().map(|it| format!("seed {seed}: {:?} of\n{body}\nby\n{}", it.kills, it.input));
+    (mutants.len(), report.collect())
+}
+
+#[test]
+#[ignore = "slow in a debug build"]
+fn no_mutant_that_is_proved_equivalent_is_killed() {
+    let seeds = std::env::var("ATTACKED_PROCESSES").map_or(60, |count| count.parse().unwrap());
+    let is_proved: Rule = |prover, mutant, _, _| prover.prove(mutant).is_some();
+    let (proved, killed): (Vec<_>, Vec<_>) =
+        (0..seeds).map(|seed| attack(seed, 4_000, is_proved)).unzip();
+    let (proved, killed) = (proved.iter().sum::<usize>(), killed.concat());
+    println!("{proved} proofs attacked");
+    assert!(killed.is_empty(), "{}", killed.join("\n\n"));
+    assert!(proved as u64 > seeds);
+}
+
+#[test]
+fn the_attack_catches_unsound_rules() {
+    // That a border may be moved by one value, and that a sequence may as well be a flow.
+    let unsound: [Rule; 2] = [
+        |_, _, old, new| old.replace("<=", "<") == new.replace("<=", "<"),
+        |_, _, old, new| old.starts_with("<sequence") && new.starts_with("<flow"),
+    ];
+    for rule in unsound {
+        assert!((0..10).any(|seed| !attack(seed, 2_000, rule).1.is_empty()));
+    }
+}
