@@ -18,7 +18,7 @@ use crate::suite::{Act, Comparer, Exchange, Seen, Test};
 /// How many of the user's tests the search starts from.
 const MAX_SEEDS: usize = 256;
 /// A run is charged once more for each so many steps.
-const STEPS_PER_RUN: u64 = 500;
+const STEPS_PER_RUN: u64 = 250;
 
 pub struct Bench<'a> {
     pub subject: &'a Subject,

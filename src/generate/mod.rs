@@ -43,7 +43,7 @@ use crate::runner::{Compiler, Embedded};
 use crate::soap::Payload;
 use crate::subject::Subject;
 
-pub const DEFAULT_BUDGET: u64 = 400_000;
+pub const DEFAULT_BUDGET: u64 = 200_000;
 
 pub struct Options<'a> {
     /// How many runs the search may take.
@@ -156,8 +156,18 @@ fn confirm(
             case.victims.iter().zip(results).filter(|(_, it)| it.status == Status::Killed);
         Some(victims.map(|(mutant, _)| mutant.clone()).collect())
     };
-    let new = &tests[tests.len() - cases.len()..];
-    Ok(cases.par_iter().zip(new).map(|it| killed(it).unwrap_or_default()).collect())
+    let first = tests.len() - cases.len();
+    let killed = cases.par_iter().zip(&tests[first..]).map(|it| killed(it).unwrap_or_default());
+    let mut killed: Vec<Vec<_>> = killed.collect();
+    // A relation over two sources may fail on a pair of tests that each pass alone.
+    if written.relations.all().iter().any(|relation| relation.sources > 1) {
+        let whole = Baseline::of(&written, &runner, seed)?;
+        let members = whole.failed_groups().flat_map(|group| &group.tests);
+        members
+            .filter(|&test| (first..tests.len()).contains(test))
+            .for_each(|test| killed[test - first].clear());
+    }
+    Ok(killed)
 }
 
 /// What a test sends.

@@ -93,9 +93,12 @@ fn shrink<'b>(bench: &'b Bench<'b>, mutants: &[Candidate], find: Find<'b>) -> Fi
     for index in 0..best.acts.len() {
         let delay = best.acts[index].delay;
         let rounder = [0, delay.as_secs(), delay.as_secs() + 1].map(Duration::from_secs);
-        _ = rounder
-            .iter()
-            .any(|&delay| try_change(&mut best, &|it| (it.acts[index].delay = delay) == ()));
+        _ = rounder.iter().any(|&delay| {
+            try_change(&mut best, &|it| {
+                it.acts[index].delay = delay;
+                true
+            })
+        });
         let act = best.acts[index].clone();
         let Some((tree, ty)) = content(&act).zip(space.type_of(&act)) else { continue };
         space.values(&act).pruned(tree, ty, |smaller| {

@@ -20,7 +20,7 @@ use super::trace::{Feature, Source, Trace};
 use super::trial::Trial;
 use super::vary::Explorer;
 use super::way::{Map, Way};
-use crate::engine::Coverage;
+use crate::engine::{Conflicts, Coverage};
 use crate::runner::{Candidate, Terms};
 use crate::sources::stream;
 
@@ -29,7 +29,7 @@ const MOVES_PER_ATTEMPT: usize = 8;
 /// One mutant gets at most this part of the budget.
 const SHARES: u64 = 40;
 /// What a look at a mutant's other schedules is charged, in runs.
-const SCHEDULE_RUNS: u64 = 20;
+const SCHEDULE_RUNS: u64 = 200;
 
 /// A test, and the indices of the mutants that it is known to kill.
 pub struct Find<'b> {
@@ -54,6 +54,8 @@ struct Entry {
 /// What is known about the search for one mutant.
 struct Quarry {
     way: Way,
+    /// Whether the mutant has concurrent branches that conflict.
+    can_race: bool,
     runs: u64,
     /// The inputs that did something new on the mutant or came nearer, the latest last.
     leads: Vec<Input>,
@@ -100,6 +102,7 @@ pub fn search<'b>(
     let map = Map::new(&bench.engine.program);
     let quarry = |it: &Candidate| Quarry {
         way: map.to(&it.mutant),
+        can_race: !Conflicts::of(it.variant(&bench.engine.program)).is_empty(),
         runs: 0,
         leads: Vec::new(),
         seen: HashSet::default(),
@@ -191,8 +194,10 @@ impl<'b> Search<'b> {
         for moves in (0..MOVES_PER_ATTEMPT).rev() {
             let pair = self.compare(&input, candidate, &quarry.way, &mut explorer);
             let Pair { probe, nearness, .. } = &pair;
-            let looks_at_schedules =
-                moves == 0 && nearness.0 == 0 && explorer.rng.random_ratio(1, 8);
+            let looks_at_schedules = moves == 0
+                && nearness.0 == 0
+                && (quarry.can_race || probe.run.has_interrupted)
+                && explorer.rng.random_ratio(1, 8);
             if pair.differs || looks_at_schedules {
                 explorer.runs += if pair.differs { 2 * cost(&probe.run) } else { SCHEDULE_RUNS };
                 if Trial::of(self.bench, probe).is_some_and(|trial| trial.kills(candidate)) {

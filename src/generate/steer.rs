@@ -13,7 +13,7 @@ use super::lattice::{self, Constraint};
 use super::space::Field;
 use super::trace::{Decision, Source, Trace};
 use super::vary::Explorer;
-use crate::engine::Id;
+use super::way::Guard;
 use crate::runner::Candidate;
 use crate::xml::Text;
 use crate::xpath::Sides;
@@ -40,7 +40,7 @@ pub struct Aim<'t> {
     /// Whether its outcome should change. If not, a comparison is brought to its border.
     pub flips: bool,
     /// The conditions on the way, which should stay as they are.
-    pub guards: &'t [(Id, bool)],
+    pub guards: &'t [Guard],
 }
 
 /// What one comparison of a trace should give.

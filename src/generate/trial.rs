@@ -32,6 +32,7 @@ impl<'b> Trial<'b> {
         let sends = tracks.iter().flatten().filter(|act| act.payload.is_some());
         sends.clone().all(|act| bench.space.allows_delay(act.port, act.delay)).then_some(())?;
         let test = Test::literal(suite, &tracks, 0);
+        bench.subject.relations.admits(&test).then_some(())?;
         let run = bench.engine.original(&test, Terms { is_judged: true, ..bench.terms }).ok()?;
         let passes =
             run.verdict() == Verdict::Passed && run.strict.is_none() && !run.output().endless;

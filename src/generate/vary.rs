@@ -12,7 +12,7 @@ use super::space::Field;
 use super::steer::with_twins;
 use crate::engine::Engine;
 use crate::soap::{self, Fault, Payload};
-use crate::suite::Act;
+use crate::suite::{Act, PortId};
 use crate::values::Rng;
 use crate::xml::{Element, Text};
 
@@ -56,7 +56,7 @@ impl<'b> Explorer<'b> {
             5..=7 => self.change_fault(input, index),
             8 | 9 => {
                 let act = input.acts.get_mut(index).filter(|act| act.payload.is_some())?;
-                act.delay = self.delay(act.port).filter(|_| index > 0)?;
+                act.delay = self.delay(Some(act.port)).filter(|_| index > 0)?;
                 Some(())
             }
             10 => self.reshape(input.acts.get_mut(index)?),
@@ -203,9 +203,12 @@ impl<'b> Explorer<'b> {
         Some(())
     }
 
-    /// A delay on one side or the other of an alarm.
-    fn delay(&mut self, port: usize) -> Option<Duration> {
-        let seconds = match (self.bench.space.delays(port), self.alarms.choose(&mut self.rng)) {
+    /// A delay within a port's domain, or else on one side or the other of an alarm.
+    fn delay(&mut self, port: Option<PortId>) -> Option<Duration> {
+        let seconds = match (
+            port.and_then(|port| self.bench.space.delays(port)),
+            self.alarms.choose(&mut self.rng),
+        ) {
             (Some(allowed), _) => allowed.random(&mut self.rng, 4).to_number(),
             (_, Some(alarm)) if self.rng.random_ratio(3, 4) => {
                 alarm.as_secs_f64()
@@ -239,7 +242,7 @@ impl<'b> Explorer<'b> {
         let &(after, time) = last
             .or_else(|| requests.choose(&mut self.rng))
             .filter(|_| requests.len() < MAX_REQUESTS)?;
-        let delay = self.delay(usize::MAX)?;
+        let delay = self.delay(None)?;
         let mut earlier = input.clone();
         let later = earlier.acts.split_off(after + 1);
         earlier.acts.extend(later.into_iter().filter(|act| !act.is_request));
@@ -257,7 +260,8 @@ impl<'b> Explorer<'b> {
             .filter(|it| it.is_request && it.port == port);
         let mut act =
             known.choose(&mut self.rng).cloned().unwrap_or_else(|| bench.space.plain(port, true));
-        act.delay = if bench.space.delays(port).is_some() { self.delay(port)? } else { delay };
+        act.delay =
+            if bench.space.delays(port).is_some() { self.delay(Some(port))? } else { delay };
         for wanted in engine.correlated(awaited, content(&act)?) {
             let is_it = |it: &Field| {
                 it.leaf.path == wanted.path

@@ -8,17 +8,20 @@ use crate::engine::model::{Kind, PROCESS};
 use crate::engine::{Coverage, Id, Program};
 use crate::mutation::Mutant;
 
+/// A condition, and the value that it must have.
+pub type Guard = (Id, bool);
+
 #[derive(Default)]
 pub struct Way {
     /// The statement, and those around it.
     pub statements: Vec<Id>,
-    pub guards: Vec<(Id, bool)>,
+    pub guards: Vec<Guard>,
 }
 
 /// For each statement, the one around it and the conditions between the two.
 pub struct Map<'a> {
     program: &'a Program,
-    steps: HashMap<Id, (Id, Vec<(Id, bool)>)>,
+    steps: HashMap<Id, (Id, Vec<Guard>)>,
 }
 
 impl<'a> Map<'a> {

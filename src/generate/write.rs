@@ -92,10 +92,9 @@ impl<'a> Writer<'a> {
     fn add(&mut self, name: &str, mut parts: Vec<String>, tracks: Vec<String>) -> String {
         let is_taken =
             |name: &str| self.section.children().any(|it| it.attribute("name") == Some(name));
-        let names =
+        let mut names =
             [name.into()].into_iter().chain((2..).map(|number| format!("{name} ({number})")));
-        let name: String =
-            names.filter(|it: &String| !is_taken(it)).next().expect("numbers never run out");
+        let name: String = names.find(|it: &String| !is_taken(it)).expect("numbers never run out");
         // A case with no data of its own would run once for each of the suite's rows.
         if self
             .suite

@@ -175,6 +175,13 @@ impl Inputs {
         }
     }
 
+    pub fn are_single_in(&self, test: &Test) -> bool {
+        self.all.iter().all(|input| match &input.target {
+            Some(Target::Place(place)) => refuse_several(place, std::slice::from_ref(test)).is_ok(),
+            _ => true,
+        })
+    }
+
     pub fn with_defaults(&self, mut test: Test) -> Test {
         for (partner, lender) in &self.lenders {
             if test.sends(*partner).next().is_none() && !test.has_outage(*partner) {

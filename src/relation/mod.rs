@@ -95,6 +95,11 @@ impl Relations {
         self.inputs.with_defaults(test)
     }
 
+    /// Whether a suite could have this test: no input is in several places of a message.
+    pub fn admits(&self, test: &Test) -> bool {
+        self.inputs.are_single_in(test)
+    }
+
     /// The `[inputs]` entries, then the variables of the suite's data that shape what is sent.
     pub fn inputs(&self) -> &[Input] {
         &self.inputs.all

@@ -99,9 +99,7 @@ fn partners_that_no_test_calls_give_answers_faults_and_delays() {
     ];
     for (original, variant, expected) in cases {
         let project = project(&body(&original));
-        let (declared, track) =
-            (r#"<partner name="right" wsdl="tiny.wsdl"/>"#, r#"<partnerTrack name="right""#);
-        let suite = project.read("tiny.bpts").replace(declared, "");
+        let (suite, track) = (project.read("tiny.bpts"), r#"<partnerTrack name="right""#);
         let (before, after) = (suite.find(track).unwrap(), suite.find("</testCase>").unwrap());
         project.write("tiny.bpts", [&suite[..before], &suite[after..]].concat());
         let found = witness(&project, &body(&variant), 40_000);
@@ -115,16 +113,20 @@ fn inputs_stay_within_the_schema_and_the_domains() {
     let bounded = || project("{$out.r := 0}").with_settings("[domains]\nn = { min = 1, max = 50 }");
     assert!(witness(&bounded(), &variant("$in.n >= 50"), 4_000).unwrap().contains("<n>50</n>"));
     assert_eq!(witness(&bounded(), &variant("$in.n > 50"), 4_000), None);
-    assert_eq!(witness(&bounded(), &variant("$in.p/extra * $in.p/extra > 65025"), 4_000), None);
+    assert_eq!(witness(&bounded(), &variant("contains($in.p/extra, '256')"), 4_000), None);
 }
 
 #[test]
 fn an_input_that_breaks_a_relation_is_left_out() {
-    let body = |value| format!("{{$out.r := 0}}{{if $in.n = 500}}{{$out.r := {value}}}</if>");
+    let body = |value| {
+        format!(
+            "{{$out.r := 0}}{{if $in.n = 500}}<sequence>{{ask left}}{{$out.r := {value}}}</sequence></if>"
+        )
+    };
     let project = project(&body(1)).with_settings(
         "[inputs]\nn = { from = 'client', path = '*[local-name() = \"n\"]' }\n\
-         [[relation]]\nname = 'flat'\nfollow-ups.next = { n = '$source.n + 1' }\n\
-         expect = '$next.result = $source.result'",
+         [[relation]]\nname = 'alone'\nfollow-ups.next = { n = '$source.n + 1' }\n\
+         expect = '$source.lefts + $next.lefts = 0'",
     );
     assert_eq!(witness(&project, &body(2), 4_000), None);
     project.run("generate . --mutant-files variants --budget 4000").says(&["fail a relation"]);

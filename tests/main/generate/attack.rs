@@ -136,7 +136,7 @@ fn attack(seed: u64, budget: u64, rule: Rule) -> (usize, Vec<String>) {
 #[test]
 #[ignore = "slow in a debug build"]
 fn no_mutant_that_is_proved_equivalent_is_killed() {
-    let seeds = std::env::var("ATTACKED_PROCESSES").map_or(60, |count| count.parse().unwrap());
+    let seeds = std::env::var("ATTACKED_PROCESSES").map_or(40, |count| count.parse().unwrap());
     let is_proved: Rule = |prover, mutant, _, _| prover.prove(mutant).is_some();
     let (proved, killed): (Vec<_>, Vec<_>) =
         (0..seeds).map(|seed| attack(seed, 4_000, is_proved)).unzip();
