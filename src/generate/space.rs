@@ -162,8 +162,8 @@ impl<'a> InputSpace<'a> {
         *tree = make(values, ty);
         for Field { leaf, space, .. } in self.fields_of(act, 0) {
             let kept = old.iter().find(|it| it.leaf.location == leaf.location);
-            let texts = kept.map(|it| &it.leaf.text).into_iter().chain([&leaf.text]);
-            let text = texts.cloned().find(|it| space.allows(&it.as_str()));
+            let mut texts = kept.map(|it| &it.leaf.text).into_iter().chain([&leaf.text]);
+            let text = texts.find(|it| space.allows(&it.as_str())).cloned();
             let text = text.unwrap_or_else(|| space.plain(leaf.name.local()));
             content_mut(act).into_iter().for_each(|tree| leaf.set(tree, text.clone()));
         }
