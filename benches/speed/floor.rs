@@ -1,10 +1,10 @@
 //! Loan approval written directly in Rust: the least that a run over XML-like trees can cost.
 //! It has no scheduling, scopes, faults or checks.
 
-use std::hash::{BuildHasher, Hash, Hasher};
+use std::hash::{DefaultHasher, Hash, Hasher};
 
 #[derive(Clone, Copy, PartialEq, Hash)]
-enum Name {
+enum Label {
     Request,
     FirstName,
     Surname,
@@ -18,7 +18,7 @@ enum Name {
 /// An element. Its descendants are the `size` nodes after it.
 #[derive(Clone, Copy, Hash)]
 struct Node<'a> {
-    name: Name,
+    name: Label,
     text: &'a str,
     size: usize,
 }
@@ -37,7 +37,7 @@ pub struct Case<'a> {
 pub struct Arena<'a>(Vec<Node<'a>>);
 
 impl<'a> Arena<'a> {
-    fn build(&mut self, name: Name, fields: &[(Name, &'a str)]) -> usize {
+    fn build(&mut self, name: Label, fields: &[(Label, &'a str)]) -> usize {
         self.0.push(Node { name, text: "", size: fields.len() });
         self.0.extend(fields.iter().map(|&(name, text)| Node { name, text, size: 0 }));
         self.0.len() - fields.len() - 1
@@ -47,7 +47,7 @@ impl<'a> Arena<'a> {
         &self.0[root..=root + self.0[root].size]
     }
 
-    fn field(&self, root: usize, name: Name) -> &'a str {
+    fn field(&self, root: usize, name: Label) -> &'a str {
         self.tree(root).iter().find(|node| node.name == name).map_or("", |node| node.text)
     }
 
@@ -60,27 +60,26 @@ impl<'a> Arena<'a> {
     /// Runs the process, and gives a hash of its output.
     pub fn run(&mut self, case: &Case<'a>) -> u64 {
         self.0.clear();
-        let mut output =
-            std::hash::BuildHasherDefault::<std::hash::DefaultHasher>::default().build_hasher();
+        let mut output = DefaultHasher::new();
         let fields = [
-            (Name::FirstName, case.first_name),
-            (Name::Surname, case.surname),
-            (Name::Amount, case.amount),
+            (Label::FirstName, case.first_name),
+            (Label::Surname, case.surname),
+            (Label::Amount, case.amount),
         ];
-        let request = self.build(Name::Request, &fields);
+        let request = self.build(Label::Request, &fields);
         let is_low_risk =
-            self.field(request, Name::Amount).parse().is_ok_and(|amount: f64| amount < 10_000.0)
+            self.field(request, Label::Amount).parse().is_ok_and(|amount: f64| amount < 10_000.0)
                 && {
                     self.send(request, &mut output);
-                    let risk = self.build(Name::Risk, &[(Name::Level, case.risk)]);
-                    self.field(risk, Name::Level) == "low"
+                    let risk = self.build(Label::Risk, &[(Label::Level, case.risk)]);
+                    self.field(risk, Label::Level) == "low"
                 };
         if !is_low_risk {
             self.send(request, &mut output);
         }
         let approval = self.build(
-            Name::Approval,
-            &[(Name::Accept, if is_low_risk { "true" } else { case.decision })],
+            Label::Approval,
+            &[(Label::Accept, if is_low_risk { "true" } else { case.decision })],
         );
         self.send(approval, &mut output);
         output.finish()

@@ -9,7 +9,7 @@ use tempfile::TempDir;
 
 use crate::command::{generated, measure_within};
 
-const LIMIT: Duration = Duration::from_secs(20);
+const LIMIT: Duration = Duration::from_secs(10);
 
 /// `ANALYZE` stands for the input's own options for `analyze`.
 const COMMANDS: [(&str, &str); 9] = [
@@ -24,21 +24,23 @@ const COMMANDS: [(&str, &str); 9] = [
     ("mine", "mine ."),
 ];
 
+type Make = fn() -> Option<TempDir>;
+
 pub fn table() {
     println!(
         "| Input | `init` | {} |",
         COMMANDS.iter().map(|(name, _)| format!("`{name}`")).join(" | ")
     );
     println!("|{}", "---|".repeat(COMMANDS.len() + 2));
-    let inputs: [(&str, &str, &dyn Fn() -> Option<TempDir>); 8] = [
-        ("Loan approval", "", &|| copy("corpora/loan-approval")),
-        ("Extended loan approval", "", &|| copy("corpora/loan-approval-extended")),
-        ("Real process of 387 activities", "", &real_process),
-        ("XSLT in a parallel `forEach`; 20 mutants", "--sample 20", &transformations),
-        ("Parallel `forEach` of 2,000; 20 mutants", "--sample 20", &wide_for_each),
-        ("Messages of 1 MB", "", &large_messages),
-        ("4,000 activities, 10 rows; 2,000 mutants", "--sample 2000", &|| generated(4000, 10)),
-        ("100,000 rows, 20 activities; 20 mutants", "--sample 20", &|| generated(20, 100_000)),
+    let inputs: [(&str, &str, Make); 8] = [
+        ("Loan approval", "", || copy("corpora/loan-approval")),
+        ("Extended loan approval", "", || copy("corpora/loan-approval-extended")),
+        ("Real process of 387 activities", "", real_process),
+        ("XSLT in a parallel `forEach`; 20 mutants", "--sample 20", transformations),
+        ("Parallel `forEach` of 2,000; 20 mutants", "--sample 20", wide_for_each),
+        ("Messages of 1 MB", "", large_messages),
+        ("4,000 activities, 10 rows; 2,000 mutants", "--sample 2000", || generated(4000, 10)),
+        ("100,000 rows, 20 activities; 20 mutants", "--sample 20", || generated(20, 100_000)),
     ];
     for (name, options, make) in inputs {
         let Some(folder) = make() else { continue };
