@@ -19,6 +19,7 @@ mod suite;
 pub mod support;
 mod testing;
 pub mod tiny;
+mod unexecuted;
 mod values;
 mod verdicts;
 mod xpath;
