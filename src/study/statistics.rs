@@ -2,8 +2,11 @@
 
 use itertools::Itertools;
 use rand::RngExt;
+use statrs::distribution::{ContinuousCDF, Normal};
+use statrs::statistics::{Data, OrderStatistics, RankTieBreaker};
+use statrs::stats_tests::Alternative;
+use statrs::stats_tests::mannwhitneyu::{MannWhitneyUMethod, mannwhitneyu};
 
-use crate::spectrum::mean_ranks;
 use crate::values::rng;
 
 const RESAMPLES: usize = 2000;
@@ -22,48 +25,33 @@ pub fn interval(values: &[f64], seed: u64) -> [f64; 2] {
         let drawn = values.iter().map(|_| values[rng.random_range(0..values.len())]);
         drawn.sum::<f64>() / values.len() as f64
     };
-    let means = (0..RESAMPLES).map(resample).sorted_by(f64::total_cmp).collect_vec();
-    [means[RESAMPLES / 40], means[RESAMPLES - 1 - RESAMPLES / 40]]
+    let mut means = Data::new((0..RESAMPLES).map(resample).collect_vec());
+    [0.025, 0.975].map(|share| means.quantile(share))
 }
 
 /// The p-value of Mann and Whitney's test, by the normal approximation with corrections for ties
 /// and continuity; and Vargha and Delaney's A12, the chance that a value of `a` exceeds one of `b`.
 pub fn mann_whitney(a: &[f64], b: &[f64]) -> Option<(f64, f64)> {
-    let (size, pairs) = (a.len() as f64, (a.len() * b.len()) as f64);
-    let marked = a.iter().map(|&value| (value, true)).chain(b.iter().map(|&value| (value, false)));
-    let (ranks, sum) = rank_sum(marked);
-    let (u, count) = (sum - size * (size + 1.0) / 2.0, ranks.len() as f64);
-    let spread: f64 = ranks.iter().map(|rank| (rank - (count + 1.0) / 2.0).powi(2)).sum();
-    let variance = pairs * spread / (count * (count - 1.0));
-    let p = 2.0 * normal_tail((u - pairs / 2.0).abs() - 0.5, variance);
-    (pairs > 0.0).then(|| (p.min(1.0), u / pairs))
+    let method = MannWhitneyUMethod::AsymptoticInclContinuityCorrection;
+    let (u, p) = mannwhitneyu(a, b, method, Alternative::TwoSided).ok()?;
+    Some((p, u / (a.len() * b.len()) as f64))
 }
 
 /// The p-value of Wilcoxon's signed-rank test on the differences of pairs. Zeros are dropped.
 pub fn wilcoxon(differences: &[f64]) -> f64 {
-    let differences = differences.iter().filter(|&&difference| difference != 0.0);
-    let (ranks, positive) = rank_sum(differences.map(|it| (it.abs(), *it > 0.0)));
+    let differences = differences.iter().copied().filter(|&d| d != 0.0).collect_vec();
+    let sizes = differences.iter().map(|d| d.abs()).collect_vec();
+    let ranks = Data::new(sizes).ranks(RankTieBreaker::Average);
     let total: f64 = ranks.iter().sum();
+    let positive: f64 = ranks.iter().zip(&differences).filter(|x| *x.1 > 0.0).map(|x| x.0).sum();
     let smaller = positive.min(total - positive);
     let tail = if ranks.len() <= MAX_EXACT_PAIRS {
         chance_of_sum_up_to(smaller, &ranks)
     } else {
-        normal_tail(total / 2.0 - smaller, ranks.iter().map(|rank| rank * rank).sum::<f64>() / 4.0)
+        let variance = ranks.iter().map(|rank| rank * rank).sum::<f64>() / 4.0;
+        Normal::standard().cdf((smaller - total / 2.0) / variance.sqrt())
     };
     (2.0 * tail).min(1.0)
-}
-
-/// The ranks of the values, the least first, and the sum of the ranks of those that are marked.
-fn rank_sum(values: impl Iterator<Item = (f64, bool)>) -> (Vec<f64>, f64) {
-    let (values, marks): (Vec<_>, Vec<_>) = values.sorted_by(|a, b| a.0.total_cmp(&b.0)).unzip();
-    let ranks = mean_ranks(&values);
-    let sum = ranks.iter().zip(marks).filter(|(_, is_marked)| *is_marked).map(|it| it.0).sum();
-    (ranks, sum)
-}
-
-/// The chance that a normal variable lies more than `distance` above its mean.
-fn normal_tail(distance: f64, variance: f64) -> f64 {
-    libm::erfc(distance / (2.0 * variance).sqrt()) / 2.0
 }
 
 /// The chance that the ranks picked by tosses of a coin add up to `limit` or less.

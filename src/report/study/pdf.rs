@@ -1,20 +1,11 @@
-//! A chart as PDF: the rectangles, lines and texts of plotters' SVG, drawn again in Helvetica.
+//! A chart as PDF: the rectangles, lines and texts of plotters' SVG, drawn again.
+//!
+//! Letters are drawn as outlines, so the file needs no font wherever it is printed.
 
 use itertools::Itertools;
-use pdf_writer::{Content, Finish, Name, Pdf, Rect, Ref, Str};
+use pdf_writer::{Content, Finish, Pdf, Rect, Ref};
 use roxmltree::{Document, Node};
-
-const FONT: Name = Name(b"Helvetica");
-
-/// Helvetica's widths from the space to the tilde, in thousandths of the size.
-const WIDTHS: [u16; 95] = [
-    278, 278, 355, 556, 556, 889, 667, 191, 333, 333, 389, 584, 278, 333, 278, 278, 556, 556, 556,
-    556, 556, 556, 556, 556, 556, 556, 278, 278, 584, 584, 584, 556, 1015, 667, 667, 722, 722, 667,
-    611, 778, 722, 278, 500, 667, 556, 833, 722, 778, 667, 778, 722, 667, 611, 722, 667, 944, 667,
-    667, 611, 278, 278, 278, 469, 556, 333, 556, 556, 500, 556, 556, 278, 556, 556, 222, 222, 500,
-    222, 833, 556, 556, 556, 556, 333, 500, 278, 556, 500, 722, 500, 500, 500, 334, 260, 334, 584,
-];
-const USUAL_WIDTH: u16 = 556;
+use ttf_parser::{Face, OutlineBuilder};
 
 pub fn of_chart(svg: &str) -> Vec<u8> {
     let svg = Document::parse(svg).expect("plotters writes XML");
@@ -22,22 +13,23 @@ pub fn of_chart(svg: &str) -> Vec<u8> {
     let mut content = Content::new();
     // SVG's y axis points down.
     content.transform([1.0, 0.0, 0.0, -1.0, 0.0, height]);
-    svg.root_element().children().for_each(|shape| draw(&mut content, shape));
+    let font = Face::parse(dejavu::sans_condensed::regular(), 0).expect("the font is whole");
+    svg.root_element().children().for_each(|shape| draw(&mut content, shape, &font));
 
-    let [catalog, pages, page, font, stream] = [1, 2, 3, 4, 5].map(Ref::new);
+    let [catalog, pages, page, stream] = [1, 2, 3, 4].map(Ref::new);
     let mut pdf = Pdf::new();
     pdf.catalog(catalog).pages(pages);
     pdf.pages(pages).kids([page]).count(1);
     let mut sheet = pdf.page(page);
     sheet.parent(pages).media_box(Rect::new(0.0, 0.0, width, height)).contents(stream);
-    sheet.resources().fonts().pair(FONT, font);
+    sheet.resources();
     sheet.finish();
-    pdf.type1_font(font).base_font(FONT).encoding_predefined(Name(b"WinAnsiEncoding"));
+
     pdf.stream(stream, &content.finish());
     pdf.finish()
 }
 
-fn draw(content: &mut Content, shape: Node) {
+fn draw(content: &mut Content, shape: Node, font: &Face) {
     let (fill, stroke) = (colour(shape, "fill"), colour(shape, "stroke"));
     if let Some([red, green, blue]) = fill {
         content.set_fill_rgb(red, green, blue);
@@ -71,20 +63,18 @@ fn draw(content: &mut Content, shape: Node) {
             }
             content.stroke();
         }
-        "text" => write(content, shape),
+        "text" => write(content, shape, font),
         _ => {}
     }
 }
 
-fn write(content: &mut Content, text: Node) {
-    let encode = |mark: char| match encoding_rs::WINDOWS_1252.encode(&mark.to_string()) {
-        (bytes, _, false) => bytes[0],
-        _ => b'?',
-    };
-    let bytes = text.text().unwrap_or_default().trim().chars().map(encode).collect_vec();
-    let width = |byte: &u8| *WIDTHS.get(byte.wrapping_sub(b' ') as usize).unwrap_or(&USUAL_WIDTH);
+fn write(content: &mut Content, text: Node, font: &Face) {
+    let letters = text.text().unwrap_or_default().trim().chars();
+    let glyphs = letters.map(|letter| font.glyph_index(letter).unwrap_or_default()).collect_vec();
+    let advance = |glyph| f32::from(font.glyph_hor_advance(glyph).unwrap_or(0));
     let [x, y, size] = numbers(text, ["x", "y", "font-size"]);
-    let length = size * bytes.iter().map(width).map(f32::from).sum::<f32>() / 1000.0;
+    let scale = size / f32::from(font.units_per_em());
+    let length = scale * glyphs.iter().copied().map(advance).sum::<f32>();
     let back = match text.attribute("text-anchor") {
         Some("middle") => length / 2.0,
         Some("end") => length,
@@ -97,10 +87,49 @@ fn write(content: &mut Content, text: Node) {
     };
     // Only the name of a vertical axis is turned, to read upwards.
     let matrix = match text.has_attribute("transform") {
-        true => [0.0, -1.0, -1.0, 0.0, x + down, y + back],
-        false => [1.0, 0.0, 0.0, -1.0, x - back, y + down],
+        true => [0.0, -scale, -scale, 0.0, x + down, y + back],
+        false => [scale, 0.0, 0.0, -scale, x - back, y + down],
     };
-    content.begin_text().set_font(FONT, size).set_text_matrix(matrix).show(Str(&bytes)).end_text();
+    content.save_state().transform(matrix);
+    for glyph in glyphs {
+        if font.outline_glyph(glyph, &mut Pen { content, at: [0.0; 2] }).is_some() {
+            content.fill_nonzero();
+        }
+        content.transform([1.0, 0.0, 0.0, 1.0, advance(glyph), 0.0]);
+    }
+    content.restore_state();
+}
+
+struct Pen<'a> {
+    content: &'a mut Content,
+    at: [f32; 2],
+}
+
+impl OutlineBuilder for Pen<'_> {
+    fn move_to(&mut self, x: f32, y: f32) {
+        self.content.move_to(x, y);
+        self.at = [x, y];
+    }
+
+    fn line_to(&mut self, x: f32, y: f32) {
+        self.content.line_to(x, y);
+        self.at = [x, y];
+    }
+
+    /// PDF has only cubic curves.
+    fn quad_to(&mut self, x1: f32, y1: f32, x: f32, y: f32) {
+        let pull = |end: f32, control: f32| ((end + 2.0 * control) / 3.0).round();
+        self.curve_to(pull(self.at[0], x1), pull(self.at[1], y1), pull(x, x1), pull(y, y1), x, y);
+    }
+
+    fn curve_to(&mut self, x1: f32, y1: f32, x2: f32, y2: f32, x: f32, y: f32) {
+        self.content.cubic_to(x1, y1, x2, y2, x, y);
+        self.at = [x, y];
+    }
+
+    fn close(&mut self) {
+        self.content.close_path();
+    }
 }
 
 fn numbers<const N: usize>(node: Node, names: [&str; N]) -> [f32; N] {
