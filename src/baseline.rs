@@ -55,14 +55,10 @@ impl Baseline {
         runner: &dyn Runner,
         seed: u64,
     ) -> Result<Self> {
-        let unjudged = Terms { is_judged: false, ..Terms::ORIGINAL };
-        let plan = subject.relations.plan(sources, generated, seed, |test| {
-            Ok(runner.original(test, unjudged)?.output().clone())
-        })?;
-        let run = |(index, test): (usize, &Test)| {
-            runner.original(test, Terms { is_judged: index < plan.sources, ..unjudged })
-        };
-        let runs = plan.tests.par_iter().enumerate().map(run).collect::<Result<_>>()?;
+        let (plan, runs) =
+            subject.relations.plan(sources, generated, seed, |test, is_judged| {
+                runner.original(test, Terms { is_judged, ..Terms::ORIGINAL })
+            })?;
         Ok(Self { plan, runs, shrunk: Vec::new() })
     }
 

@@ -62,12 +62,11 @@ impl Choice {
         process: &Process,
         seed: u64,
     ) -> Result<Vec<Mutant>> {
-        let catalogue = self.selection.catalogue(settings)?;
-        let all = match &self.mutant_files {
-            Some(folder) => read_files(folder, &process.document)?,
-            None => catalogue.mutants(process)?,
-        };
-        self.selection.apply(all, &process.document, seed)
+        let (selection, original) = (&self.selection, &process.document);
+        match &self.mutant_files {
+            Some(folder) => selection.apply(read_files(folder, original)?, original, seed),
+            None => selection.mutants(settings, process, seed),
+        }
     }
 }
 

@@ -60,49 +60,54 @@ pub struct Group {
 }
 
 /// A test that has been run on the original.
-struct Entry {
+struct Entry<R> {
     test: Test,
     origin: Option<Origin>,
     inputs: Vec<Datum>,
-    output: Output,
+    run: R,
     observed: Observed,
 }
 
 /// What a relation made of some sources: a group whose follow-ups have no indices yet, or the
 /// reason why a follow-up could not be made.
-type Formed = Result<(Group, Vec<Entry>)>;
+type Formed<R> = Result<(Group, Vec<Entry<R>>)>;
 
 impl Relations {
-    /// Runs the sources and their follow-ups on the original, each once.
-    pub fn plan(
+    /// Runs the sources and their follow-ups on the original, each once, and gives each test's
+    /// run. `run` is told whether a test is the suite's own.
+    pub fn plan<R: AsRef<Output> + Send>(
         &self,
         sources: Vec<Test>,
         generated: Vec<Test>,
         seed: u64,
-        run: impl Fn(&Test) -> Result<Output> + Sync,
-    ) -> Result<Plan> {
-        let mut plan = Plan { sources: sources.len(), seed, ..Plan::default() };
-        let entry = |test| {
+        run: impl Fn(&Test, bool) -> Result<R> + Sync,
+    ) -> Result<(Plan, Vec<R>)> {
+        let (mut plan, mut runs) =
+            (Plan { sources: sources.len(), seed, ..Plan::default() }, Vec::new());
+        let entry = |(index, test)| {
             let test = self.prepare(test);
-            let (inputs, output) = (self.read(&test), run(&test)?);
-            Ok(Entry { test, origin: None, inputs, observed: self.observe(&output), output })
+            let (inputs, run) = (self.read(&test), run(&test, index < plan.sources)?);
+            Ok(Entry { test, origin: None, inputs, observed: self.observe(run.as_ref()), run })
         };
-        for entry in sources.into_par_iter().chain(generated).map(entry).collect::<Vec<Result<_>>>()
-        {
-            plan.push(entry?);
+        let firsts = sources.into_par_iter().chain(generated).enumerate().map(entry);
+        for entry in firsts.collect::<Vec<Result<_>>>() {
+            plan.push(entry?, &mut runs);
         }
         let mut generation = (0..plan.tests.len()).collect_vec();
         let mut refused = HashSet::default();
         for depth in 1..=self.depth {
             let first_follow_up = plan.tests.len();
             let attempts = self.attempts(&plan, &generation)?;
-            let form =
-                |(relation, sources): &(_, SmallVec<_>)| self.form(&plan, *relation, sources, &run);
+            let form = |(relation, sources): &(_, SmallVec<_>)| {
+                self.form(&plan, *relation, sources, |test| run(test, false))
+            };
             let all: Vec<_> = attempts.par_iter().map(form).collect();
             for (formed, (relation, sources)) in all.into_iter().zip(attempts) {
                 match formed? {
                     Some(Ok((mut group, entries))) => {
-                        group.tests.extend(entries.into_iter().map(|entry| plan.push(entry)));
+                        group
+                            .tests
+                            .extend(entries.into_iter().map(|entry| plan.push(entry, &mut runs)));
                         plan.groups.push(group);
                     }
                     Some(Err(mistake)) if sources.iter().all(|&it| it < plan.sources) => {
@@ -123,7 +128,7 @@ impl Relations {
             plan.scored.push(idleness.is_none());
             plan.warnings.extend(idleness.or_else(|| blindness(&self.relations[relation])));
         }
-        Ok(plan)
+        Ok((plan, runs))
     }
 
     /// Each relation with each choice of sources that have the inputs which it needs.
@@ -158,20 +163,19 @@ impl Relations {
     }
 
     /// None if no variant has this group.
-    fn form(
+    fn form<R: AsRef<Output>>(
         &self,
         plan: &Plan,
         relation: usize,
         sources: &[usize],
-        run: impl Fn(&Test) -> Result<Output>,
-    ) -> Result<Option<Formed>> {
+        run: impl Fn(&Test) -> Result<R>,
+    ) -> Result<Option<Formed<R>>> {
         let (source, mut made) = (sources[0], Vec::new());
         let members = sources.iter().map(|&test| plan.member(test, &plan.observed[test]));
         let trial = self.attempt(relation, members, plan.seed_of(source), |test, changes| {
-            let output = run(test)?;
-            let observed = self.observe(&output);
-            let (run, changes) = (sources.len() + made.len(), changes.into());
-            made.push((Origin { source, relation, run, changes }, output));
+            let (index, run) = (sources.len() + made.len(), run(test)?);
+            let observed = self.observe(run.as_ref());
+            made.push((Origin { source, relation, run: index, changes: changes.into() }, run));
             Ok(observed)
         })?;
         let group = Group { relation, tests: sources.into(), original: trial.verdict(), steps: 0 };
@@ -180,11 +184,11 @@ impl Relations {
         } else if group.original.is_none() {
             return Ok(trial.read_outputs.get().then(|| Ok((group, Vec::new()))));
         }
-        let entry = |(member, (origin, output)): (Member, _)| Entry {
+        let entry = |(member, (origin, run)): (Member, _)| Entry {
             test: member.test.into_owned(),
             origin: Some(origin),
             inputs: member.inputs.into_owned(),
-            output,
+            run,
             observed: member.observed.into_owned(),
         };
         let entries = trial.members.into_iter().skip(sources.len()).zip(made).map(entry);
@@ -239,11 +243,12 @@ fn blindness(relation: &Relation) -> Option<Diagnostic> {
 }
 
 impl Plan {
-    fn push(&mut self, entry: Entry) -> usize {
+    fn push<R: AsRef<Output>>(&mut self, entry: Entry<R>, runs: &mut Vec<R>) -> usize {
         self.tests.push(entry.test);
         self.origins.push(entry.origin);
         self.inputs.push(entry.inputs);
-        self.outputs.push(entry.output);
+        self.outputs.push(entry.run.as_ref().clone());
+        runs.push(entry.run);
         self.observed.push(entry.observed);
         self.tests.len() - 1
     }

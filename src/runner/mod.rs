@@ -56,6 +56,12 @@ impl Run {
     }
 }
 
+impl AsRef<Output> for Run {
+    fn as_ref(&self) -> &Output {
+        self.output()
+    }
+}
+
 /// The terms of a run.
 #[derive(Clone, Copy, Debug)]
 pub struct Terms {

@@ -22,9 +22,8 @@ impl Suite {
     pub fn check(&self) -> Vec<Diagnostic> {
         let unreadable =
             self.partners.iter().flat_map(|partner| partner.contracts.problems.clone());
-        let of_cases = self.cases.iter().flat_map(|case| {
-            let tests = self.tests_of(case);
-            let mut found = undefined(&tests, case.reads()).collect_vec();
+        let of_cases = self.cases.iter().zip(self.by_case()).flat_map(|(case, tests)| {
+            let mut found = undefined(tests, case.reads()).collect_vec();
             let has_gaps = !found.is_empty();
             found.par_extend(tests.par_iter().flat_map_iter(|test| mistakes(test, has_gaps)));
             found

@@ -21,7 +21,7 @@ mod write;
 
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use ecow::EcoString;
@@ -63,6 +63,8 @@ pub type PortId = usize;
 pub struct Suite {
     definition: Arc<Definition>,
     timeout: Duration,
+    /// The tests of each case, once they have been made.
+    expanded: Arc<OnceLock<Vec<Vec<Test>>>>,
 }
 
 /// What a `.bpts` file says.
@@ -161,7 +163,8 @@ impl Suite {
 
     /// Reads a suite whose relative paths start at the document's folder.
     pub fn new(document: Document) -> Result<Self> {
-        Ok(Self { definition: Arc::new(read::definition(&document)?), timeout: DEFAULT_TIMEOUT })
+        let definition = Arc::new(read::definition(&document)?);
+        Ok(Self { definition, timeout: DEFAULT_TIMEOUT, expanded: Arc::default() })
     }
 
     pub fn timeout(&self) -> Duration {
@@ -170,20 +173,28 @@ impl Suite {
 
     /// Sets the time-out of the tests that are made from now on.
     pub fn set_timeout(&mut self, timeout: Duration) {
-        self.timeout = timeout;
+        (self.timeout, self.expanded) = (timeout, Arc::default());
     }
 
     /// Every row and round of every case, in order. A message that reads a column which the data
     /// lacks is refused; any other broken template or expression makes its test end in an error.
     pub fn tests(&self) -> Result<Vec<Test>> {
-        let by_case: Vec<_> = self.cases.par_iter().map(|case| self.tests_of(case)).collect();
-        by_case.iter().try_for_each(|tests| check::require_columns(tests))?;
-        Ok(by_case.into_iter().flatten().collect())
+        self.by_case().iter().try_for_each(|tests| check::require_columns(tests))?;
+        Ok(self.by_case().concat())
     }
 
-    fn tests_of(&self, case: &Arc<Case>) -> Vec<Test> {
-        let test = |index| Test::new(self, case, index / case.rounds, index % case.rounds);
-        (0..case.test_count()).into_par_iter().map(test).collect()
+    fn by_case(&self) -> &[Vec<Test>] {
+        self.expanded.get().unwrap_or_else(|| {
+            // A test holds its suite, which must not hold the test in turn.
+            let bare = Self { expanded: Arc::default(), ..self.clone() };
+            let of_case = |case: &Arc<Case>| {
+                let test = |index| Test::new(&bare, case, index / case.rounds, index % case.rounds);
+                (0..case.test_count()).into_par_iter().map(test).collect()
+            };
+            // No lock is held meanwhile, since a waiting thread may take up work that comes here.
+            let tests = self.cases.par_iter().map(of_case).collect();
+            self.expanded.get_or_init(|| tests)
+        })
     }
 
     /// A digest of the suite and of the WSDLs, templates and data that it names, wherever they lie.

@@ -1,6 +1,7 @@
 //! What the outside sees of a run, and whether two runs look the same.
 
 use std::fmt;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use itertools::{EitherOrBoth, Itertools};
@@ -16,9 +17,37 @@ use crate::xml::{Element, Name, ns};
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Output {
     /// By partner, up to the last that saw anything.
-    tracks: SmallVec<[SmallVec<[Received; 1]>; 3]>,
+    tracks: SmallVec<[Track; 3]>,
     /// Whether the process ran on without end.
     pub endless: bool,
+}
+
+/// What one partner saw. Most see one thing; a longer list is shared by the forks of a run.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+enum Track {
+    Empty,
+    One(Received),
+    Many(Arc<Vec<Received>>),
+}
+
+impl Track {
+    #[inline]
+    fn push(&mut self, received: Received) {
+        match self {
+            Self::Empty => *self = Self::One(received),
+            Self::One(first) => *self = Self::Many(vec![first.clone(), received].into()),
+            Self::Many(all) => Arc::make_mut(all).push(received),
+        }
+    }
+
+    #[inline]
+    fn all(&self) -> &[Received] {
+        match self {
+            Self::Empty => &[],
+            Self::One(only) => std::slice::from_ref(only),
+            Self::Many(all) => all,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -94,19 +123,19 @@ impl Output {
     #[inline]
     pub(super) fn record(&mut self, partner: usize, operation: Operation, seen: Seen) {
         while self.tracks.len() <= partner {
-            self.tracks.push(SmallVec::new());
+            self.tracks.push(Track::Empty);
         }
         self.tracks[partner].push(Received { operation, seen });
     }
 
     /// All that a partner saw.
     pub fn received(&self, partner: usize) -> &[Received] {
-        self.tracks.get(partner).map_or(&[], |track| track)
+        self.tracks.get(partner).map_or(&[], Track::all)
     }
 
     /// All that anyone saw.
     pub fn all_received(&self) -> impl Iterator<Item = &Received> {
-        self.tracks.iter().flatten()
+        self.tracks.iter().flat_map(Track::all)
     }
 
     /// The literals that a partner received.
@@ -137,8 +166,10 @@ impl Output {
     /// Whether the two say the same, however their messages are spelt.
     #[inline]
     pub fn same(&self, other: &Self, comparer: &Comparer) -> bool {
-        let same_track = |(a, b): (&SmallVec<[Received; 1]>, &SmallVec<[Received; 1]>)| {
-            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| comparer.same(a, b))
+        let same_track = |(a, b): (&Track, &Track)| {
+            let (a, b) = (a.all(), b.all());
+            std::ptr::eq(a, b)
+                || (a.len() == b.len() && a.iter().zip(b).all(|(a, b)| comparer.same(a, b)))
         };
         self.endless == other.endless
             && self.tracks.len() == other.tracks.len()

@@ -195,6 +195,10 @@ impl Track {
                 }
                 match (Prepared::new(source, || self.make_message(index, context)), old) {
                     (Prepared::Failed(error), Prepared::Ready(_)) => Err(error),
+                    (Prepared::Ready(mut new), Prepared::Ready(old)) => {
+                        new.share_with(old);
+                        Ok(Prepared::Ready(new))
+                    }
                     (new, _) => Ok(new),
                 }
             });

@@ -178,6 +178,22 @@ impl Element {
         }))
     }
 
+    /// Saves memory, by holding the other's nodes wherever they equal its own in the same place.
+    pub fn share_with(&mut self, other: &Self) {
+        self.edit_children(|children| {
+            for pair in children.iter_mut().zip(other.children()) {
+                match pair {
+                    (Node::Element(own), Node::Element(theirs)) => own.share_with(theirs),
+                    (own, theirs) if own == theirs => own.clone_from(theirs),
+                    _ => {}
+                }
+            }
+        });
+        if self == other {
+            self.clone_from(other);
+        }
+    }
+
     pub fn renamed(mut self, name: Name) -> Self {
         if name != self.name() {
             let content = Arc::make_mut(&mut self.0);
@@ -311,6 +327,16 @@ mod tests {
         assert_eq!(before.to_string(), "<a><b><c>1</c></b><d/></a>");
         assert_eq!(after.to_string(), "<a><b><c>2</c></b><d/></a>");
         assert!(before.child("d").unwrap().is(after.child("d").unwrap()));
+    }
+
+    #[test]
+    fn sharing_changes_no_value() {
+        let old = Element::parse("<a><b><c>1</c></b><d>2</d></a>").unwrap();
+        let text = "<a><b><c>1</c></b><d>3</d><e/></a>";
+        let mut new = Element::parse(text).unwrap();
+        new.share_with(&old);
+        assert_eq!(new.to_string(), text);
+        assert!(new.child("b").unwrap().is(old.child("b").unwrap()));
     }
 
     #[test]

@@ -3,14 +3,15 @@
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{LazyLock, RwLock};
+use std::sync::{LazyLock, RwLock, RwLockReadGuard};
 
-use foldhash::HashSet;
+use foldhash::HashMap;
 
 use super::ns;
 
 type Pair<'a> = (&'a str, &'a str);
-type Table<T> = LazyLock<RwLock<HashSet<&'static T>>>;
+/// Each value is its own key, so that it can be found by one that is only borrowed.
+type Table<T> = LazyLock<RwLock<HashMap<&'static T, &'static T>>>;
 
 static STRINGS: Table<str> = LazyLock::new(RwLock::default);
 static NAMES: Table<Pair<'static>> = LazyLock::new(RwLock::default);
@@ -25,11 +26,12 @@ pub(super) fn is_full() -> bool {
     INTERNED.load(Relaxed) > MAX_INTERNED
 }
 
-fn find<T: Hash + Eq + ?Sized>(
-    table: &RwLock<HashSet<&'static T>>,
-    value: &T,
-) -> Option<&'static T> {
-    table.read().expect("interning does not panic").get(value).copied()
+fn read<T>(table: &RwLock<T>) -> RwLockReadGuard<'_, T> {
+    table.read().expect("interning does not panic")
+}
+
+fn find<K: Hash + Eq + ?Sized, V: Copy>(table: &HashMap<&K, V>, key: &K) -> Option<V> {
+    table.get(key).copied()
 }
 
 fn intern<T: Hash + Eq + ?Sized>(
@@ -37,12 +39,13 @@ fn intern<T: Hash + Eq + ?Sized>(
     value: &T,
     own: impl FnOnce() -> Box<T>,
 ) -> &'static T {
-    find(table, value).unwrap_or_else(|| {
+    let known = find(&read(table), value);
+    known.unwrap_or_else(|| {
         let mut table = table.write().expect("interning does not panic");
-        table.get(value).copied().unwrap_or_else(|| {
+        find(&table, value).unwrap_or_else(|| {
             INTERNED.fetch_add(size_of_val(value) + 32, Relaxed);
             let kept = &*Box::leak(own());
-            table.insert(kept);
+            table.insert(kept, kept);
             kept
         })
     })
@@ -59,8 +62,10 @@ pub struct Name(&'static Pair<'static>);
 
 impl Name {
     pub fn new(namespace: &str, local: &str) -> Self {
-        let pair = intern_pair((namespace, local));
-        Self(intern(&NAMES, &pair, || Box::new(pair)))
+        Self::known(namespace, local).unwrap_or_else(|| {
+            let pair = intern_pair((namespace, local));
+            Self(intern(&NAMES, &pair, || Box::new(pair)))
+        })
     }
 
     pub fn unqualified(local: &str) -> Self {
@@ -69,7 +74,7 @@ impl Name {
 
     /// The name, if it is interned already.
     pub(super) fn known(namespace: &str, local: &str) -> Option<Self> {
-        find(&NAMES, &(find(&STRINGS, namespace)?, find(&STRINGS, local)?)).map(Self)
+        find(&read(&NAMES), &(namespace, local)).map(Self)
     }
 
     pub fn namespace(self) -> &'static str {
@@ -142,10 +147,9 @@ impl Namespaces {
 
     /// The bindings, if they are interned already.
     pub(super) fn known<'a>(bindings: impl Iterator<Item = Pair<'a>>) -> Option<Self> {
-        let pairs = bindings.map(|(prefix, uri)| find(&STRINGS, prefix).zip(find(&STRINGS, uri)));
-        let mut pairs: Vec<_> = pairs.collect::<Option<_>>()?;
+        let mut pairs: Vec<_> = bindings.collect();
         pairs.sort_unstable();
-        find(&BINDINGS, &pairs[..]).map(Self)
+        find(&read(&BINDINGS), &pairs[..]).map(Self)
     }
 
     /// The `(prefix, namespace)` pairs, ordered by prefix.
