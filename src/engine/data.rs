@@ -189,15 +189,7 @@ impl View {
     fn of(self, node: &Node) -> xpath::Variable<'_> {
         match (self, node) {
             (Self::Node, Node::Element(element)) => xpath::Variable::Element(element),
-            (Self::Number, Node::Text(text)) if let Some(number) = text.as_number() => {
-                xpath::Variable::Number(number)
-            }
-            (Self::Number, _) => {
-                let text = node.text();
-                xpath::Variable::Number(
-                    text.as_number().unwrap_or_else(|| schema_number(&text.as_str())),
-                )
-            }
+            (Self::Number, _) => xpath::Variable::Number(number_in(node)),
             (Self::Boolean, _) => {
                 xpath::Variable::Boolean(matches!(trim(&node.text().as_str()), "true" | "1"))
             }
@@ -206,9 +198,14 @@ impl View {
     }
 }
 
-/// XML Schema also writes numbers with a plus sign, with an exponent, and as `INF`.
-fn schema_number(text: &str) -> f64 {
-    trim(text).parse().unwrap_or(f64::NAN)
+/// A numeric variable's value. XML Schema also writes numbers with a plus sign, with an exponent,
+/// and as `INF`.
+#[inline]
+pub(super) fn number_in(node: &Node) -> f64 {
+    let read = |text: &Text| {
+        text.as_number().unwrap_or_else(|| trim(&text.as_str()).parse().unwrap_or(f64::NAN))
+    };
+    if let Node::Text(text) = node { read(text) } else { read(&node.text()) }
 }
 
 /// What an expression sees from a frame.

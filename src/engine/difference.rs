@@ -6,8 +6,8 @@
 use smallvec::SmallVec;
 
 use super::frame::{Action, Frame, State};
-use super::model::{Kind, Slot};
-use super::{Engine, FrameId, Id, Machine};
+use super::model::{Copy, Kind, Slot, Variable};
+use super::{Engine, FrameId, Id, Machine, Total};
 use crate::xml::Node;
 
 /// A set of the slots of running frames, in one word. It may seem to hold more than it does.
@@ -53,6 +53,27 @@ impl Differences {
         self.0
             .iter()
             .fold(Touched::default(), |all, &(frame, index, _)| all | Touched::of(frame, index))
+    }
+
+    /// Takes them through a step that touches none of them but these running totals. `false`, with
+    /// nothing changed, if it may touch others.
+    #[inline]
+    pub fn carry(&mut self, touched: Touched, totals: &[Total]) -> bool {
+        let total_at = |frame, index| totals.iter().find(|total| total.place == (frame, index));
+        let is_carried = self.0.iter().all(|(frame, index, value)| {
+            !touched.meets(Touched::of(*frame, *index))
+                || (value.is_some() && total_at(*frame, *index).is_some())
+        });
+        if is_carried {
+            self.0.retain(|(frame, index, value)| match (total_at(*frame, *index), value) {
+                (Some(total), Some(value)) => {
+                    *value = total.carry(value);
+                    *value != total.own
+                }
+                _ => true,
+            });
+        }
+        is_carried
     }
 
     /// Exchanges its values with those of a machine. Doing so again restores both.
@@ -110,7 +131,7 @@ impl Machine {
     }
 }
 
-impl Engine<'_> {
+impl<'a> Engine<'a> {
     /// The slots that its steps have read or written.
     #[inline]
     pub fn touched(&self) -> Touched {
@@ -129,29 +150,34 @@ impl Engine<'_> {
             .inspect(|&holder| self.touch(Touched::of(holder, slot.index)))
     }
 
+    /// If the next step is an `assign` with no links: its frame, its copies and what it validates.
+    #[inline]
+    pub(super) fn next_assign(&self) -> Option<(FrameId, &'a [Copy], &'a [Variable])> {
+        let task = self.ready.front().filter(|task| task.action != Action::Resume)?;
+        let activity = self.activity(task.activity);
+        match (&activity.kind, &activity.links) {
+            (Kind::Assign { copies, validated }, None) => Some((task.frame, copies, validated)),
+            _ => None,
+        }
+    }
+
     /// If the next step is an `assign` that leads the machine to `after`, works out what the
     /// differences become in that step, and leaves the machine as it is. `false`, with nothing
     /// changed, for any other step, or if the differences would make this one go another way.
     pub fn rehearse(&mut self, differences: &mut Differences, after: &Machine) -> bool {
-        let Some(&task) = self.ready.front().filter(|task| task.action != Action::Resume) else {
-            return false;
-        };
-        let activity = self.activity(task.activity);
-        let (Kind::Assign { copies, validated }, None) = (&activity.kind, &activity.links) else {
-            return false;
-        };
+        let Some((frame, copies, validated)) = self.next_assign() else { return false };
         differences.exchange(self.machine);
         let mut written = Differences::default();
         for slot in copies.iter().map(|copy| copy.to.slot()) {
             let place = (
-                self.holder(task.frame, slot.owner).expect("a name resolves to an enclosing scope"),
+                self.holder(frame, slot.owner).expect("a name resolves to an enclosing scope"),
                 slot.index,
             );
             if written.0.iter().all(|kept| (kept.0, kept.1) != place) {
-                written.0.push((place.0, place.1, self.slot_mut(task.frame, slot).clone()));
+                written.0.push((place.0, place.1, self.slot_mut(frame, slot).clone()));
             }
         }
-        let is_alike = matches!(self.copy_all(task.frame, copies, validated), Ok(true))
+        let is_alike = matches!(self.copy_all(frame, copies, validated), Ok(true))
             && self.work() == 0
             && !self.has_drawn_ids();
         written.exchange(self.machine);

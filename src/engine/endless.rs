@@ -127,7 +127,7 @@ impl<'a> Computation<'a> {
                 {
                     sums.push((variable.slot, sum));
                 }
-                _ => steering.extend(touched(copy)?),
+                _ => steering.extend(copy.slots()?),
             }
         }
         for (_, sum) in sums.iter().filter(|(target, _)| Some(*target) == counter) {
@@ -145,22 +145,4 @@ impl<'a> Computation<'a> {
 /// `None` if it calls extension functions, which may read more than its operands.
 fn reads(expression: &Expression) -> Option<impl Iterator<Item = Slot>> {
     expression.functions.is_empty().then(|| expression.operands.iter().map(|operand| operand.slot))
-}
-
-fn touched(copy: &Copy) -> Option<Vec<Slot>> {
-    let within = |location: &Location| {
-        let query = location
-            .query
-            .as_ref()
-            .map_or(Some(Vec::new()), |query| Some(reads(&query.expression)?.collect()))?;
-        Some([vec![location.variable.slot], query].concat())
-    };
-    let To::Location(to) = &copy.to else { return None };
-    let from = match &copy.from {
-        From::Location(location) => within(location)?,
-        From::Expression(expression) => reads(expression)?.collect(),
-        From::Literal(_) => Vec::new(),
-        From::Endpoint { .. } => return None,
-    };
-    Some([from, within(to)?].concat())
 }

@@ -16,9 +16,27 @@ pub enum Resource {
     Link(usize),
 }
 
-/// What an activity's own steps touch, and whether they change it.
+/// What an activity's own steps touch.
 #[derive(Default)]
-struct Touches<'a>(Vec<(Resource, bool, &'a str)>);
+struct Touches<'a> {
+    /// Each with whether it is changed, and its name.
+    resources: Vec<(Resource, bool, &'a str)>,
+    calls_extensions: bool,
+}
+
+impl Copy {
+    /// The slots that it reads or writes. `None` if it calls extension functions, which may
+    /// depend on more.
+    pub(super) fn slots(&self) -> Option<Vec<Slot>> {
+        let mut touches = Touches::default();
+        touches.copy(self);
+        let slots = touches.resources.into_iter().filter_map(|(resource, ..)| match resource {
+            Resource::Slot(slot) => Some(slot),
+            Resource::Link(_) => None,
+        });
+        (!touches.calls_extensions).then(|| slots.collect())
+    }
+}
 
 impl<'a> Touches<'a> {
     fn of(activity: &'a Activity, variant: Variant<'a>) -> Self {
@@ -43,11 +61,11 @@ impl<'a> Touches<'a> {
                 touches.slot(variable.slot, false, &variable.name)
             }
             Kind::Reply(reply) => {
-                touches.0.push(link(reply.exchange.route.link()));
+                touches.resources.push(link(reply.exchange.route.link()));
                 touches.traffic(&reply.response, false);
             }
             Kind::Invoke(invoke) => {
-                touches.0.push(link(invoke.route.link()));
+                touches.resources.push(link(invoke.route.link()));
                 touches.slot(invoke.link, false, link(invoke.route.link()).2);
                 touches.traffic(&invoke.request, false);
                 invoke.response.iter().for_each(|response| touches.traffic(response, true));
@@ -76,13 +94,14 @@ impl<'a> Touches<'a> {
     }
 
     fn slot(&mut self, slot: Slot, writes: bool, name: &'a str) {
-        self.0.push((Resource::Slot(slot), writes, name));
+        self.resources.push((Resource::Slot(slot), writes, name));
     }
 
     fn expression(&mut self, expression: &'a Expression) {
         for operand in &expression.operands {
             self.slot(operand.slot, false, crate::bpel::split_variable(&operand.name).0);
         }
+        self.calls_extensions |= !expression.functions.is_empty();
         for function in &expression.functions {
             if let Function::Property(location, _) = function {
                 self.location(location, false);
@@ -207,7 +226,7 @@ impl Conflicts {
         if !is_beside {
             return Uses::new();
         }
-        for (resource, writes, name) in Touches::of(activity, variant).0 {
+        for (resource, writes, name) in Touches::of(activity, variant).resources {
             all.entry(resource).or_default().push(Use { activity: id, writes, name, isolation });
         }
         all

@@ -28,6 +28,7 @@ mod program;
 mod scope;
 mod splice;
 mod time;
+mod total;
 
 pub use awaited::{Awaited, Correlated};
 pub use coverage::Coverage;
@@ -43,3 +44,4 @@ pub use observer::{Event, Observer};
 pub use patch::Patch;
 pub use program::{Program, Variant};
 pub use time::Clock;
+pub use total::Total;

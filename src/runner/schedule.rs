@@ -3,6 +3,8 @@
 //! A step that conflicts with nothing concurrent is taken at once. Where only conflicting steps
 //! are ready, each is tried first in turn. States that meet again are followed once.
 
+use std::rc::Rc;
+
 use foldhash::HashSet;
 
 use super::{Run, Stage, World};
@@ -81,7 +83,7 @@ struct Search<'a> {
 
 /// A state at which there was a choice.
 struct Fork {
-    world: World,
+    world: Rc<World>,
     choices: Vec<Id>,
     taken: usize,
 }
@@ -111,7 +113,7 @@ impl Search<'_> {
             self.found.is_cut_short |= self.steps_left == 0;
             let Some(fork) = forks.last_mut().filter(|_| self.steps_left > 0) else { return true };
             fork.taken += 1;
-            world = fork.world.clone();
+            world = World::clone(&fork.world);
             self.take(&mut world, fork.taken, FORK_STEPS + fork.choices.len() as u64);
         }
     }
@@ -120,7 +122,7 @@ impl Search<'_> {
     fn descend(
         &mut self,
         world: &mut World,
-        visited: &mut HashSet<World>,
+        visited: &mut HashSet<Rc<World>>,
         forks: &mut Vec<Fork>,
     ) -> bool {
         let mut had_company = true;
@@ -132,13 +134,14 @@ impl Search<'_> {
             };
             let free = choices.iter().position(is_free);
             let is_meeting_place = free.is_none() || (had_company && choices.len() == 1);
-            if self.steps_left == 0 || (is_meeting_place && !visited.insert(world.clone())) {
+            let kept = is_meeting_place.then(|| Rc::new(world.clone()));
+            if self.steps_left == 0 || kept.as_ref().is_some_and(|it| !visited.insert(it.clone())) {
                 return false;
             }
             had_company = choices.len() > 1;
             let charge = if is_meeting_place { FORK_STEPS + choices.len() as u64 } else { 0 };
-            if free.is_none() {
-                forks.push(Fork { world: world.clone(), choices, taken: 0 });
+            if let (Some(world), None) = (kept, free) {
+                forks.push(Fork { world, choices, taken: 0 });
             }
             self.take(world, free.unwrap_or(0), charge);
         }

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::{Stage, World};
-use crate::engine::{Coverage, Differences, Engine, Id, Touched};
+use crate::engine::{Coverage, Differences, Engine, Id, Total, Touched};
 
 /// A trail ends when its states hold this many running activities in all.
 const MAX_FRAMES: usize = 50_000;
@@ -11,16 +11,19 @@ const MAX_FRAMES: usize = 50_000;
 /// How many of an activity's later steps are tried as the place where a mutant rejoins.
 const MAX_TRIED: usize = 4;
 
-/// The world before one step.
-struct Point {
-    world: World,
-    /// The slots that this step touches, with whatever the outside does before the next.
+/// One step, with whatever the outside does before the next.
+struct Step {
     touched: Touched,
     covered: SmallVec<[Id; 2]>,
+    /// A step that faults, ends a scope or lets the outside act is more than its copies.
+    is_plain: bool,
+    totals: Box<[Total]>,
 }
 
 pub struct Trail {
-    points: Vec<Point>,
+    /// The world before each step.
+    points: Vec<World>,
+    steps: Vec<Step>,
     /// For each activity, the points of its steps.
     steps_of: Vec<SmallVec<[u32; 2]>>,
     /// Past the end of the points, the world before the first step of each watched activity.
@@ -43,6 +46,7 @@ impl Trail {
         let mut world = World::new(stage);
         let mut trail = Self {
             points: Vec::new(),
+            steps: Vec::new(),
             steps_of: Vec::new(),
             later: Vec::new(),
             total_steps: 0,
@@ -52,6 +56,8 @@ impl Trail {
         while let Some(activity) = next.filter(|_| frames < MAX_FRAMES) {
             frames += 1 + world.machine.running_activities();
             let before = world.clone();
+            let totals =
+                Engine::new(&mut world.machine, stage.variant, &mut trail.scratch, None).totals();
             world.coverage.clear();
             world.touched = Touched::default();
             world.step(stage, None);
@@ -62,7 +68,10 @@ impl Trail {
             trail.steps_of[activity as usize].push(trail.points.len() as u32);
             let covered = world.coverage.iter().collect();
             world.coverage.unite(&before.coverage);
-            trail.points.push(Point { world: before, touched: world.touched, covered });
+            let touched = world.touched;
+            let is_plain = world.steps == before.steps + 1 && touched != Touched::EVERYTHING;
+            trail.steps.push(Step { touched, covered, is_plain, totals });
+            trail.points.push(before);
         }
         while let Some(activity) = world.next_step(stage) {
             if is_watched(activity) && trail.later.iter().all(|(seen, _)| *seen != activity) {
@@ -96,10 +105,8 @@ impl Trail {
                 .find(|(activity, _)| activities.contains(activity))
                 .map(|(_, world)| (world, self.points.len()))
         };
-        let (world, next) = self
-            .next_of(activities, point)
-            .map(|at| (&self.points[at].world, at + 1))
-            .or_else(later)?;
+        let (world, next) =
+            self.next_of(activities, point).map(|at| (&self.points[at], at + 1)).or_else(later)?;
         Some((world.clone(), next))
     }
 
@@ -107,7 +114,7 @@ impl Trail {
     /// next step is of this activity.
     pub fn join(&self, world: &World, activity: Id, point: usize, budget: u64) -> Option<Follower> {
         self.steps_from(activity, point).iter().take(MAX_TRIED).find_map(|&point| {
-            let own = &self.points[point as usize].world;
+            let own = &self.points[point as usize];
             let differences = world
                 .differences(own)
                 .filter(|_| world.steps + self.total_steps - own.steps <= budget)?;
@@ -122,7 +129,7 @@ impl Trail {
 
     /// Whether a follower is the original in every way.
     pub fn is_original(&self, follower: &Follower) -> bool {
-        let own = &self.points[follower.point].world;
+        let own = &self.points[follower.point];
         follower.differences.is_empty()
             && follower.steps == own.steps
             && follower.coverage == own.coverage
@@ -138,30 +145,33 @@ impl Trail {
     ) -> (World, usize) {
         let Follower { point: start, mut differences, steps, mut coverage } = follower;
         let (mut at, mut differing) = (start, differences.slots());
-        let covers_alike = coverage == self.points[start].world.coverage;
+        let covers_alike = coverage == self.points[start].coverage;
         while at < end.unwrap_or(self.points.len() - 1) {
-            let [point, next] = &mut self.points[at..at + 2] else {
-                unreachable!("the range has two")
-            };
-            if point.touched.meets(differing) {
-                // A step that faults, ends a scope or lets the outside act is more than its copies.
-                let is_plain = next.world.steps == point.world.steps + 1
-                    && point.touched != Touched::EVERYTHING;
-                let mut engine =
-                    Engine::new(&mut point.world.machine, stage.variant, &mut self.scratch, None);
-                if !is_plain || !engine.rehearse(&mut differences, &next.world.machine) {
+            let step = &self.steps[at];
+            if step.touched.meets(differing) {
+                let mut rehearse = |differences: &mut Differences| {
+                    let [before, after] = &mut self.points[at..at + 2] else {
+                        unreachable!("the range has two")
+                    };
+                    Engine::new(&mut before.machine, stage.variant, &mut self.scratch, None)
+                        .rehearse(differences, &after.machine)
+                };
+                if !step.is_plain
+                    || !(differences.carry(step.touched, &step.totals)
+                        || rehearse(&mut differences))
+                {
                     break;
                 }
                 differing = differences.slots();
             }
             if !covers_alike {
-                point.covered.iter().for_each(|&statement| coverage.insert(statement));
+                step.covered.iter().for_each(|&statement| coverage.insert(statement));
             }
             at += 1;
         }
-        let mut world = self.points[at].world.clone();
+        let mut world = self.points[at].clone();
         differences.exchange(&mut world.machine);
-        world.steps = steps + world.steps - self.points[start].world.steps;
+        world.steps = steps + world.steps - self.points[start].steps;
         if !covers_alike {
             world.coverage = coverage;
         }

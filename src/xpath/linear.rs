@@ -1,10 +1,30 @@
-//! What can be told of an arithmetic expression without evaluating it.
+//! What can be told of an arithmetic expression without knowing one of its variables.
 
-use super::XPath;
+use smallvec::SmallVec;
+
 use super::compile::Term;
+use super::eval::Context;
 use super::syntax::Op;
+use super::{Arena, Host, XPath};
+
+/// The operations that an expression applies to one variable in turn, each with its other operand.
+#[derive(Default)]
+pub struct Chain(SmallVec<[(Op, f64); 1]>);
+
+impl Chain {
+    #[inline]
+    pub fn apply(&self, number: f64) -> f64 {
+        self.0.iter().fold(number, |left, &(op, right)| op.calculate(left, right))
+    }
+}
 
 impl XPath {
+    /// What it does to a variable that stands only at its far left, as in `$total + 2 * $b - 1`,
+    /// while the others have the host's values.
+    pub fn chain(&self, slot: u32, host: &dyn Host) -> Option<Chain> {
+        self.0.chain(slot, &Context::new(host, None, &Arena::default()))
+    }
+
     /// Whether it gives a number, and fails for some values of its variables only if it fails for all.
     pub fn is_plain_arithmetic(&self) -> bool {
         !self.may_select_nodes() && self.0.is_plain(true)
@@ -29,6 +49,18 @@ impl XPath {
 }
 
 impl Term {
+    fn chain(&self, slot: u32, context: &Context) -> Option<Chain> {
+        match self {
+            Self::Variable(variable) if *variable == slot => Some(Chain::default()),
+            Self::Arithmetic(op, operands) if !operands[1].mentions(slot) => {
+                let mut chain = operands[0].chain(slot, context)?;
+                chain.0.push((*op, context.number(&operands[1]).ok()?));
+                Some(chain)
+            }
+            _ => None,
+        }
+    }
+
     fn is_plain(&self, allows_paths: bool) -> bool {
         match self {
             Self::Number(_) | Self::Variable(_) => true,

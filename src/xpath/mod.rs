@@ -16,6 +16,7 @@ mod value;
 
 pub use compile::{Binder, Callee, Prefixes, XPath, is_core_function};
 pub use eval::{Host, NoHost, Variable};
+pub use linear::Chain;
 pub use node::{Arena, Item, NodeRef};
 pub use sides::Sides;
 pub use value::{Error, NodeSet, Value};
