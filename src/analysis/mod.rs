@@ -134,7 +134,8 @@ impl<'a> Analyst<'a> {
     }
 
     /// Runs mutants on the default schedule without classifying them, so the original need not
-    /// pass. `sum_up` is given the index and the outcomes of each that can run.
+    /// pass, and no run gets the generous budget. `sum_up` is given the index and the outcomes of
+    /// each that can run.
     pub fn try_out<T: Send>(
         &self,
         mutants: &[Mutant],
@@ -145,7 +146,8 @@ impl<'a> Analyst<'a> {
                 |&index: &usize| Some((index, self.compiler.compile(&mutants[index]).ok()?));
             let (indices, candidates): (Vec<_>, Vec<_>) = batch.iter().filter_map(compile).unzip();
             let deployment = self.runner.deploy(&candidates)?;
-            let records = trial::hold(self, &*deployment, &candidates)?.into_iter().enumerate();
+            let records =
+                trial::hold(self, &*deployment, &candidates, false)?.into_iter().enumerate();
             Ok(records
                 .filter(|(at, _)| deployment.refusal(*at).is_none())
                 .map(|(at, record)| (indices[at], sum_up(indices[at], record.outcomes)))
@@ -199,7 +201,7 @@ impl<'a> Analyst<'a> {
             results.push(result);
         }
         let deployment = self.runner.deploy(&candidates)?;
-        let records = trial::hold(self, &*deployment, &candidates)?;
+        let records = trial::hold(self, &*deployment, &candidates, true)?;
         for (index, (record, place)) in records.into_iter().zip(places).enumerate() {
             match deployment.refusal(index) {
                 Some(message) => self.refuse(&mut results[place], message.into()),

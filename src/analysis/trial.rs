@@ -49,7 +49,7 @@ pub struct Record {
     pub has_interrupted: bool,
     /// The tests on which its state may have differed, for as long as nothing has detected it.
     pub parted_on: Vec<usize>,
-    /// Whether one of its runs has outlasted even the generous budget.
+    /// Whether a run that uses up its budget is taken to be endless, with no generous one.
     is_endless: bool,
     is_done: bool,
 }
@@ -69,10 +69,12 @@ struct Trial<'a> {
     records: Vec<Record>,
 }
 
+/// Unless `is_patient`, a run that uses up its first budget counts as endless.
 pub fn hold(
     analyst: &Analyst,
     deployment: &dyn Deployment,
     candidates: &[Candidate],
+    is_patient: bool,
 ) -> Result<Vec<Record>> {
     let plan = &analyst.baseline.plan;
     let record = |mutant| Record {
@@ -81,6 +83,7 @@ pub fn hold(
             group_verdicts: vec![b'-'; plan.groups.len()],
             flipped_tests: Vec::new(),
         },
+        is_endless: !is_patient,
         is_done: deployment.refusal(mutant).is_some(),
         ..Record::default()
     };
