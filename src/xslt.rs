@@ -1,10 +1,9 @@
 //! XSLT for `doXslTransform`. The only place that knows the XSLT processor.
 
-use std::cell::RefCell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
-use foldhash::HashMap;
 use oxixml_infoset::{
     AtomicValue, ExpandedName, Item, NodeKind, NodeRef, ParseOptions, Sequence, Tree, XdmNode,
 };
@@ -13,6 +12,8 @@ use oxixml_xslt::{
     XSLT_NAMESPACE,
 };
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use quick_cache::Weighter;
+use quick_cache::sync::Cache;
 
 use crate::diagnostic::Result;
 use crate::files::{Files, real};
@@ -23,8 +24,10 @@ use crate::xpath::{Error, Value};
 pub const MAX_RECURSION: usize = 2000;
 pub const MAX_INSTRUCTIONS: u64 = 2_000_000;
 const STACK_SIZE: usize = 256 << 20;
-/// Roughly how many bytes of past transformations each thread remembers.
-const MAX_REMEMBERED: usize = 4 << 20;
+/// What any thread can spare, and nearly every transformation needs no more than.
+const SMALL_STACK_SIZE: usize = 256 << 10;
+/// Roughly how many bytes of past transformations are remembered.
+const MAX_REMEMBERED: u64 = 24 << 20;
 
 #[derive(Clone, Debug)]
 pub struct Stylesheet(Arc<CompiledStylesheet>);
@@ -64,7 +67,14 @@ impl Stylesheet {
         let arguments =
             parameters.iter().map(|(name, value)| (*name, Argument::of(value))).collect();
         let job = Job { sheet: self.clone(), source: source.clone(), arguments };
-        MEMORY.with_borrow_mut(|memory| memory.recall(job))
+        MEMORY.get(&job).unwrap_or_else(|| {
+            let result = match catch_unwind(AssertUnwindSafe(|| job.run(SMALL_STACK_SIZE))) {
+                Ok(Ok(result)) => Ok(result),
+                _ => contained(|| job.run(STACK_SIZE)).map_err(Error::new),
+            };
+            MEMORY.insert(job, result.clone());
+            result
+        })
     }
 }
 
@@ -123,11 +133,11 @@ struct Job {
 }
 
 impl Job {
-    fn run(&self) -> Result<Node, String> {
+    fn run(&self, stack_size: usize) -> Result<Node, String> {
         let mut parameters = Parameters::new()
             .with_recursion_limit(MAX_RECURSION)
             .with_step_limit(MAX_INSTRUCTIONS)
-            .with_stack_size(STACK_SIZE);
+            .with_stack_size(stack_size);
         for (name, argument) in &self.arguments {
             let namespace = Some(name.namespace()).filter(|namespace| !namespace.is_empty());
             let name = ExpandedName::new(namespace, name.local());
@@ -149,35 +159,27 @@ impl Job {
         let holder = Element::parse(&format!("<result>{text}</result>"))
             .map_err(|error| error.message.clone())?;
         match &holder.elements().collect::<Vec<_>>()[..] {
-            [element] => Ok((*element).clone().into()),
+            [element] => {
+                let mut element = Element::clone(element);
+                element.share_with(&self.source);
+                Ok(element.into())
+            }
             _ => Err("the stylesheet's result has several root elements".into()),
         }
     }
 }
 
-#[derive(Default)]
-struct Memory {
-    results: HashMap<Job, Result<Node, Error>>,
-    weight: usize,
-}
+/// Most mutants transform what the original does.
+static MEMORY: LazyLock<Cache<Job, Result<Node, Error>, Size>> =
+    LazyLock::new(|| Cache::with_weighter(10_000, MAX_REMEMBERED, Size));
 
-thread_local! {
-    static MEMORY: RefCell<Memory> = RefCell::default();
-}
+#[derive(Clone)]
+struct Size;
 
-impl Memory {
-    fn recall(&mut self, job: Job) -> Result<Node, Error> {
-        if let Some(result) = self.results.get(&job) {
-            return result.clone();
-        }
-        if self.weight > MAX_REMEMBERED {
-            *self = Self::default();
-        }
-        let result = contained(|| job.run()).map_err(Error::new);
-        self.weight += job.source.weight() + result.as_ref().map_or(0, Node::weight);
-        self.weight += job.arguments.iter().map(|(_, argument)| argument.weight()).sum::<usize>();
-        self.results.insert(job, result.clone());
-        result
+impl Weighter<Job, Result<Node, Error>> for Size {
+    fn weight(&self, job: &Job, result: &Result<Node, Error>) -> u64 {
+        let arguments: usize = job.arguments.iter().map(|(_, argument)| argument.weight()).sum();
+        (256 + job.source.weight() + arguments + result.as_ref().map_or(0, Node::weight)) as u64
     }
 }
 
