@@ -10,119 +10,99 @@ use bpelmorph::results::Outline;
 use bpelmorph::runner::Embedded;
 use bpelmorph::spectrum::{Formula, Method};
 use bpelmorph::subject::Subject;
-use bpelmorph::xml::Tag;
-use bpelmorph::{bpel, values};
+use bpelmorph::values;
 use itertools::Itertools;
 use rand::seq::IndexedRandom;
 
 use crate::command::{generated_with, seed};
+use crate::seeding::{self, KINDS};
 
 const METHODS: [Method; 4] = [Method::Spectrum, Method::Evidence, Method::Metallaxis, Method::Muse];
 const GENERATED_SUBJECTS: u64 = 8;
-const FAULTS_IN_EACH: usize = 28;
-const MUTANTS_IN_EACH: usize = 4;
+/// For each generated subject.
+const FAULTS_OF_EACH_KIND: usize = 7;
+const OWN_MUTANTS: usize = 4;
 
-/// A fault's rank by each method, and whether one of our mutants repairs it.
+#[derive(Clone, Copy, PartialEq)]
+enum Origin {
+    Corpora,
+    Seeded,
+    OwnMutant,
+}
+
 struct Ranked {
-    ranks: [f64; 4],
+    id: String,
+    origin: Origin,
+    /// By each method, then if its tie under Tarantula were broken in its favour.
+    ranks: Vec<f64>,
+    /// Whether one of our mutants repairs it.
     is_undone: bool,
+    /// Whether anything that the ranking counts passes. If not, all that a failure runs ties.
+    has_passes: bool,
 }
 
 pub fn ranks() {
     let mut all = Vec::new();
+    let mut add = |folder: &Path, faults: &[Mutant], origin| {
+        all.extend(faults.iter().filter_map(|fault| match rank(folder, fault, origin) {
+            // Some of our mutants are erroneous.
+            Err(_) if origin == Origin::OwnMutant => None,
+            ranked => ranked.unwrap(),
+        }));
+    };
     let corpora = Path::new(env!("CARGO_MANIFEST_DIR")).join("corpora");
     for folder in corpora.read_dir().unwrap().map(|entry| entry.unwrap().path()).sorted() {
-        if folder.join("faults.toml").exists() {
-            let subject = Subject::open(&folder).unwrap();
-            all.extend(
-                read_faults(&folder.join("faults.toml"), &subject.process)
-                    .unwrap()
-                    .iter()
-                    .filter_map(|fault| rank(&folder, fault).unwrap()),
-            );
+        let file = folder.join("faults.toml");
+        if file.exists() {
+            let faults = read_faults(&file, &Subject::open(&folder).unwrap().process).unwrap();
+            add(&folder, &faults, Origin::Corpora);
         }
     }
-    let in_corpora = all.iter().filter(|fault| !fault.is_undone).count();
     for seed in (0..GENERATED_SUBJECTS).map(|offset| seed() + offset) {
-        let Some(folder) = generated_with(if seed % 2 == 0 { 100 } else { 50 }, 60, seed) else {
-            break;
-        };
-        let subject = Subject::open(folder.path()).unwrap();
-        std::fs::write(folder.path().join("faults.toml"), seeded(subject.process.root(), seed))
-            .unwrap();
-        let faults = read_faults(&folder.path().join("faults.toml"), &subject.process).unwrap();
-        let mutants =
-            Selection::default().mutants(&subject.settings, &subject.process, seed).unwrap();
-        let own = mutants.sample(&mut values::rng(seed), MUTANTS_IN_EACH);
-        all.extend(faults.iter().filter_map(|fault| rank(folder.path(), fault).unwrap()));
-        all.extend(
-            own.filter_map(|mutant| rank(folder.path(), mutant).ok()?)
-                .map(|ranked| Ranked { is_undone: true, ..ranked }),
-        );
+        let activities = if seed % 2 == 0 { 100 } else { 50 };
+        let Some(folder) = generated_with(activities, 60, seed) else { break };
+        let (folder, file) = (folder.path(), folder.path().join("faults.toml"));
+        let Subject { settings, process, .. } = Subject::open(folder).unwrap();
+        std::fs::write(&file, seeding::faults(process.root(), FAULTS_OF_EACH_KIND, seed)).unwrap();
+        add(folder, &read_faults(&file, &process).unwrap(), Origin::Seeded);
+        let mutants = Selection::default().mutants(&settings, &process, seed).unwrap();
+        let own = mutants.sample(&mut values::rng(seed), OWN_MUTANTS).cloned().collect_vec();
+        add(folder, &own, Origin::OwnMutant);
     }
-    let (undone, lasting): (Vec<_>, Vec<_>) = all.into_iter().partition(|fault| fault.is_undone);
-    print_table("that no operator undoes", &lasting);
-    print_table("of those, in the corpora", &lasting[..in_corpora]);
-    print_table("that are our mutants, or that one repairs", &undone);
+    print_table(&all);
 }
 
-fn print_table(what: &str, faults: &[Ranked]) {
-    println!("  {} faults {what}", faults.len());
-    for (index, method) in METHODS.iter().enumerate() {
-        let ranks = || faults.iter().map(|fault| fault.ranks[index]);
-        let (mean, first) = (
-            ranks().sum::<f64>() / faults.len() as f64,
-            ranks().filter(|rank| *rank == 1.0).count(),
-        );
-        println!("    {:<12} mean rank {mean:5.1}, first {first}", format!("{method:?}"));
-    }
-}
-
-/// Wrong formulas, extra terms, wrong fields and missing steps in a generated subject, as TOML.
-fn seeded(root: Tag, seed: u64) -> String {
-    let field = |name| format!("$order.body/o:{name}");
-    let mut faults = Vec::new();
-    for tag in bpel::walk(root).filter(|tag| {
-        tag.attribute("name").is_some_and(|name| name.starts_with("Add") || name.starts_with("If"))
-    }) {
-        let place = format!("//{}[@name='{}']", tag.local(), tag.attribute("name").unwrap());
-        let (inner, text) = match tag.child("condition") {
-            Some(condition) => ("condition", condition.text()),
-            None => {
-                ("copy/from", tag.child("copy").and_then(|copy| copy.child("from")).unwrap().text())
-            }
+fn print_table(all: &[Ranked]) {
+    let columns = METHODS.iter().map(|method| format!("{method:?}")).chain(["Best ties".into()]);
+    println!("  {:<32}{:>14}", "mean rank (times first)", columns.format(""));
+    let (undone, lasting): (Vec<_>, Vec<_>) =
+        all.iter().partition(|fault| fault.is_undone || fault.origin == Origin::OwnMutant);
+    let row = |what: &str, among: &[&Ranked], is_in: &dyn Fn(&Ranked) -> bool| {
+        let faults = among.iter().filter(|fault| is_in(fault)).collect_vec();
+        let cell = |column: usize| {
+            let ranks = faults.iter().map(|fault| fault.ranks[column]);
+            let first = ranks.clone().filter(|rank| *rank == 1.0).count();
+            format!("{:.1} ({first})", ranks.sum::<f64>() / faults.len() as f64)
         };
-        let mut edits = vec![if text.contains("region") {
-            text.replace("region", "weight")
-        } else {
-            text.replace("weight", "region")
-        }];
-        if tag.local() == "assign" {
-            edits.push(format!("{text} + floor({} div 7)", field("base")));
-            edits.push(format!(
-                "{} * {}",
-                text.rsplit_once(" * ").unwrap().0,
-                field("item[1]/o:quantity")
-            ));
-            faults.extend(
-                (tag.parent().unwrap().local() == "sequence")
-                    .then(|| format!("select = \"{place}\"\ndelete = true")),
-            );
-        }
-        faults.extend(
-            edits.iter().map(|text| format!("select = \"{place}/{inner}\"\ntext = \"{text}\"")),
+        println!(
+            "  {:>3} {what:<28}{:>14}",
+            faults.len(),
+            (0..=METHODS.len()).map(cell).format("")
         );
+    };
+    row("that no operator undoes", &lasting, &|_| true);
+    row("  under which some pass", &lasting, &|fault| fault.has_passes);
+    row("  in the corpora", &lasting, &|fault| fault.origin == Origin::Corpora);
+    for kind in KINDS {
+        let is_of_kind = |it: &Ranked| it.origin == Origin::Seeded && it.id.starts_with(kind);
+        row(&format!("  generated: {kind}"), &lasting, &is_of_kind);
     }
-    let chosen = faults.sample(&mut values::rng(seed), FAULTS_IN_EACH).enumerate();
-    chosen
-        .map(|(index, fault)| {
-            format!("[[fault]]\nname = \"f{index}\"\nabout = \"seeded\"\n{fault}\n")
-        })
-        .collect()
+    row("that a mutant repairs", &undone, &|fault| fault.origin != Origin::OwnMutant);
+    row("that are our own mutants", &undone, &|fault| fault.origin == Origin::OwnMutant);
 }
 
 /// `None` if no test or group notices the fault, or it lies in no statement.
-fn rank(folder: &Path, fault: &Mutant) -> Result<Option<Ranked>> {
+fn rank(folder: &Path, fault: &Mutant, origin: Origin) -> Result<Option<Ranked>> {
     let mut subject = Subject::open(folder)?;
     let faulty = fault.reparse(&subject.process.document)?;
     let (outline, places) =
@@ -136,15 +116,15 @@ fn rank(folder: &Path, fault: &Mutant) -> Result<Option<Ranked>> {
         return Ok(None);
     }
     let mutants = Selection::default().mutants(&subject.settings, &subject.process, 0)?;
-    let locator = Locator::new(&subject, &runner.program, &runner, &baseline, &mutants, None, 0);
-    let mut ranks = [0.0; 4];
-    for (rank, method) in ranks.iter_mut().zip(METHODS) {
+    let locator = Locator::new(&subject, &runner.program, &runner, &baseline, &mutants, None);
+    let mut ranks = Vec::new();
+    for method in METHODS {
         let ranking = locator.rank(Formula::Tarantula, method)?;
-        *rank = ranking
-            .iter()
-            .find(|suspect| places.contains(&suspect.statement))
-            .expect("every statement is ranked")
-            .rank;
+        ranks.push(ranking.iter().find(|it| places.contains(&it.statement)).unwrap().rank);
     }
-    Ok(Some(Ranked { ranks, is_undone: !locator.repairs()?.is_empty() }))
+    let plain = locator.locate(Formula::Tarantula, Method::Spectrum)?;
+    let own = plain.ranking.iter().find(|it| places.contains(&it.statement)).unwrap();
+    ranks.push(1.0 + plain.ranking.iter().filter(|it| it.score > own.score).count() as f64);
+    let (is_undone, has_passes) = (!locator.repairs()?.is_empty(), plain.passed > 0);
+    Ok(Some(Ranked { id: fault.id(), origin, ranks, is_undone, has_passes }))
 }

@@ -7,6 +7,7 @@ mod faults;
 mod floor;
 mod ode;
 mod one_run;
+mod seeding;
 mod targets;
 mod wide;
 

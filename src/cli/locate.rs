@@ -59,15 +59,8 @@ impl Locate {
         let location = self.engine.with_runner(&subject, &embedded, |runner| {
             let baseline = Baseline::of(&subject, runner, common.seed)?;
             console::warn(&baseline.unsteadiness(&subject, runner)?);
-            let locator = Locator::new(
-                &subject,
-                &embedded.program,
-                runner,
-                &baseline,
-                &mutants,
-                self.over,
-                common.seed,
-            );
+            let locator =
+                Locator::new(&subject, &embedded.program, runner, &baseline, &mutants, self.over);
             let mut location = locator.locate(self.formula, self.method)?;
             if !self.no_repairs {
                 location.repairs = locator.repairs()?;

@@ -1,32 +1,38 @@
 //! Ranks the statements of a process whose groups or tests fail.
 //!
 //! A formula over the [`cases`]' coverage gives each statement its score. Statements that run
-//! together tie, so further [`evidence`] orders them: [`trace`]s of the failing runs, conditions
-//! [`switch`]ed, and the [`mutants`] that mend what fails.
+//! together tie, so further [`evidence`] orders them: [`clues`] in the [`trace`]s of the failing
+//! runs, conditions [`switch`]ed, and mutants that go some way towards [`mending`] what fails.
 
 pub(crate) mod access;
 mod cases;
+mod clues;
 mod evidence;
+mod mending;
 mod mutants;
+mod retry;
 mod switch;
 mod trace;
 
 use std::cmp::Ordering;
 use std::sync::OnceLock;
 
+use foldhash::HashMap;
 use itertools::Itertools;
 
 use self::cases::Cases;
 use self::evidence::Evidence;
 use self::mutants::Experiment;
 use crate::baseline::Baseline;
+use crate::bpel;
 use crate::diagnostic::Result;
 use crate::engine::{Id, Program};
 use crate::mutation::Mutant;
-use crate::results::{Basis, FORMAT, Location, Outline, Repair, Suspect};
-use crate::runner::Runner;
+use crate::results::{Basis, FORMAT, Location, Outline, Suspect};
+use crate::runner::{Candidate, Runner};
 use crate::spectrum::{Formula, Method, mean_ranks};
 use crate::subject::Subject;
+use crate::xml::Tag;
 
 /// Ranks one faulty process in any number of ways, gathering each kind of evidence once.
 pub struct Locator<'a> {
@@ -34,22 +40,26 @@ pub struct Locator<'a> {
     program: &'a Program,
     runner: &'a dyn Runner,
     baseline: &'a Baseline,
-    seed: u64,
     /// The mutants of the faulty process.
     mutants: &'a [Mutant],
     cases: Cases<'a>,
     outline: Outline,
-    on_sample: OnceLock<Result<Experiment>>,
-    on_all: OnceLock<Result<Experiment>>,
-    evidence: OnceLock<Result<Vec<Evidence>>>,
+    candidates: OnceLock<Vec<Candidate>>,
+    experiment: OnceLock<Result<Experiment>>,
+    evidence: OnceLock<Result<HashMap<Id, Evidence>>>,
 }
 
-fn cached<T>(cell: &OnceLock<Result<T>>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
+fn cached<T>(cell: &OnceLock<T>, make: impl FnOnce() -> T) -> &T {
     // Made outside the cell's lock: a thread that waits for rayon's work may be asked again.
     if cell.get().is_none() {
         _ = cell.set(make());
     }
-    cell.wait().as_ref().map_err(Clone::clone)
+    cell.wait()
+}
+
+/// Whether there are activities inside it.
+fn is_block(tag: Tag) -> bool {
+    bpel::walk(tag).skip(1).any(bpel::is_activity)
 }
 
 impl<'a> Locator<'a> {
@@ -61,19 +71,17 @@ impl<'a> Locator<'a> {
         baseline: &'a Baseline,
         mutants: &'a [Mutant],
         basis: Option<Basis>,
-        seed: u64,
     ) -> Self {
         Self {
             subject,
             program,
             runner,
             baseline,
-            seed,
             mutants,
             cases: Cases::of(baseline, basis),
             outline: Outline::of(&subject.process.document),
-            on_sample: OnceLock::new(),
-            on_all: OnceLock::new(),
+            candidates: OnceLock::new(),
+            experiment: OnceLock::new(),
             evidence: OnceLock::new(),
         }
     }
@@ -82,11 +90,11 @@ impl<'a> Locator<'a> {
     pub fn rank(&self, formula: Formula, method: Method) -> Result<Vec<Suspect>> {
         let has_failures = self.cases.spectrum.failed() > 0;
         let evidence = (has_failures && method == Method::Evidence)
-            .then(|| cached(&self.evidence, || self.gather()))
+            .then(|| cached(&self.evidence, || self.gather()).as_ref().map_err(Clone::clone))
             .transpose()?;
         let by_mutants = matches!(method, Method::Metallaxis | Method::Muse) && has_failures;
         let experiment = by_mutants
-            .then(|| cached(&self.on_all, || self.experiment(self.baseline, self.mutants)))
+            .then(|| cached(&self.experiment, || self.experiment()).as_ref().map_err(Clone::clone))
             .transpose()?;
         let suspect = |id: Id| {
             let (statement, counts) =
@@ -97,7 +105,12 @@ impl<'a> Locator<'a> {
                 Some(experiment) => experiment.metallaxis(id),
                 None => formula.score(counts),
             };
-            let evidence = evidence.map(|all| &all[id as usize]).filter(|_| counts.ef > 0);
+            // A single fault is run by every failure, so that counts before all other evidence.
+            let failures = evidence.map(|_| counts.ef);
+            let evidence = evidence.and_then(|all| all.get(&id)).filter(|_| counts.ef > 0);
+            let tag = self.program.tag(id);
+            let copy = evidence.and_then(|it| it.copy).map(|copy| tag.document().tag(copy));
+
             let suspect = Suspect {
                 name: shown.name,
                 kind: shown.kind,
@@ -108,9 +121,10 @@ impl<'a> Locator<'a> {
                 failed: counts.ef,
                 passed: counts.ep,
                 evidence: evidence.map(Evidence::phrases).unwrap_or_default(),
-                copy_line: evidence.and_then(|evidence| evidence.copy_line),
+                copy_line: copy.map(Tag::line),
+                span: if is_block(tag) { tag.start_span() } else { copy.unwrap_or(tag).span() },
             };
-            Some(((score, evidence.map(Evidence::weight).unwrap_or_default()), suspect))
+            Some(((score, failures, evidence.map(Evidence::weight)), suspect))
         };
         let suspects = self.program.variant().statements().sorted().filter_map(suspect);
         let (keys, suspects): (Vec<_>, Vec<_>) =
@@ -122,27 +136,6 @@ impl<'a> Locator<'a> {
             .collect())
     }
 
-    /// The mutants under which every group and every test passes.
-    pub fn repairs(&self) -> Result<Vec<Repair>> {
-        if self.baseline.passes() {
-            return Ok(Vec::new());
-        }
-        let menders = |experiment: &Experiment, among: &[Mutant]| {
-            experiment.menders().map(|mutant| among[mutant].clone()).collect_vec()
-        };
-        let promising = menders(self.on_sample()?, self.mutants);
-        let document = &self.subject.process.document;
-        let repair = |mutant: Mutant| Repair {
-            id: mutant.id(),
-            line: mutant.line,
-            changes: mutant.changes(document),
-        };
-        Ok(menders(&self.experiment(self.baseline, &promising)?, &promising)
-            .into_iter()
-            .map(repair)
-            .collect())
-    }
-
     /// The results of `locate`, with no repairs yet.
     pub fn locate(&self, formula: Formula, method: Method) -> Result<Location> {
         let warnings = self.baseline.plan.warnings.iter();
@@ -150,7 +143,7 @@ impl<'a> Locator<'a> {
             format: FORMAT,
             dialect: self.subject.dialect(),
             groups: self.baseline.group_counts(),
-            basis: (self.cases.spectrum.failed() > 0).then_some(self.cases.basis),
+            basis: (!self.baseline.passes()).then_some(self.cases.basis),
             formula: match method {
                 Method::Evidence | Method::Spectrum => formula.to_string(),
                 Method::Metallaxis => "Metallaxis".into(),
@@ -159,7 +152,7 @@ impl<'a> Locator<'a> {
             failed: self.cases.spectrum.failed(),
             passed: self.cases.spectrum.passed(),
             ranking: self.rank(formula, method)?,
-            example: self.cases.smallest_failure(self.subject)?,
+            examples: self.cases.smallest_failures(self.subject)?,
             repairs: Vec::new(),
             warnings: warnings
                 .map(|warning| warning.render(annotate_snippets::Level::WARNING))

@@ -1,99 +1,84 @@
 //! Predicate switching: does a failure go away when one condition is made to say the opposite?
 
 use itertools::Itertools;
+use rayon::prelude::*;
 
 use super::Locator;
 use super::cases::Case;
 use crate::diagnostic::Result;
 use crate::engine::model::Condition;
 use crate::engine::{Event, FrameId, Id, Machine, Observer};
-use crate::relation::{self, Observed, Runs};
 use crate::runner::{Embedded, Run, Terms};
-use crate::suite::{Test, Verdict};
+use crate::suite::Test;
 
-/// Turns round one condition: at one of its evaluations, counted from 0, or at all.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Switch {
-    condition: Id,
-    at: Option<usize>,
+/// Lists the conditions that a run evaluates, and may turn one of them round.
+#[derive(Default)]
+struct Switcher {
+    switch: Option<Switch>,
+    evaluated: Vec<Id>,
+    /// How often the switch's condition has been evaluated.
     seen: usize,
 }
 
-impl Observer for Switch {
+/// A condition, and which of its evaluations is turned round, from 1. With none, all are.
+type Switch = (Id, Option<usize>);
+
+impl Observer for Switcher {
     fn observe(&mut self, _: Event, _: &Machine, _: FrameId) {}
 
     fn overrule(&mut self, condition: &Condition, value: bool) -> bool {
-        self.seen += usize::from(condition.id == self.condition);
-        value != (condition.id == self.condition && self.at.is_none_or(|at| at + 1 == self.seen))
-    }
-}
-
-/// A group's runs, some of them switched.
-struct Switched<'a> {
-    locator: &'a Locator<'a>,
-    embedded: &'a Embedded,
-    runs: Vec<(usize, Observed)>,
-}
-
-impl Runs for Switched<'_> {
-    fn planned(&self, test: usize) -> Result<&Observed> {
-        Ok(self
-            .runs
-            .iter()
-            .find(|run| run.0 == test)
-            .map_or(&self.locator.baseline.plan.observed[test], |run| &run.1))
-    }
-
-    fn fresh(&self, test: &Test) -> Result<Observed> {
-        Ok(self.locator.subject.relations.observe(self.embedded.run(test).output()))
+        self.evaluated.push(condition.id);
+        let Some((_, at)) = self.switch.filter(|(id, _)| *id == condition.id) else { return value };
+        self.seen += 1;
+        value != at.is_none_or(|at| at == self.seen)
     }
 }
 
 impl Locator<'_> {
-    /// The conditions that mend a case when switched, in one of its runs or in all. Each is tried
-    /// at its first evaluation, at its last, and at every one. `decisions` are those of each run.
+    /// For each failure, the conditions that mend it when switched, in one of its runs or in all.
+    /// Each is tried at its first evaluation, at its last, and at every one.
     pub(super) fn mending_switches(
         &self,
         embedded: &Embedded,
-        case: &Case,
-        decisions: &[Vec<(Id, bool)>],
-    ) -> Result<Vec<Id>> {
-        let mut mending = Vec::new();
-        for condition in decisions.iter().flatten().map(|decision| decision.0).unique() {
-            let counts = decisions
-                .iter()
-                .map(|run| run.iter().filter(|decision| decision.0 == condition).count());
-            let ats = counts.flat_map(|count| {
-                if count > 1 { vec![Some(0), Some(count - 1), None] } else { vec![Some(0)] }
+        failures: &[&Case],
+    ) -> Result<Vec<Vec<Id>>> {
+        let mending = |case: &&Case| {
+            let switches = case.tests.iter().flat_map(|&test| {
+                let mut switcher = Switcher::default();
+                self.switched(embedded, case, test, &mut switcher);
+                let counts = switcher.evaluated.into_iter().sorted().dedup_with_count();
+                counts.flat_map(|(count, id)| {
+                    let ats = [Some(1), Some(count), None].map(|at| (id, at));
+                    ats.into_iter().take(if count > 1 { 3 } else { 1 })
+                })
             });
-            for at in ats.unique() {
-                if self.mends(embedded, case, Switch { condition, at, seen: 0 })? {
-                    mending.push(condition);
-                    break;
+            let mut mending = Vec::new();
+            for switch in switches.unique() {
+                if !mending.contains(&switch.0) && self.mends(embedded, case, switch)? {
+                    mending.push(switch.0);
                 }
             }
-        }
-        Ok(mending)
+            Ok(mending)
+        };
+        failures.par_iter().map(mending).collect()
+    }
+
+    fn switched(&self, embedded: &Embedded, case: &Case, test: usize, by: &mut Switcher) -> Run {
+        let terms = Terms { is_judged: case.group.is_none(), ..self.terms(test) };
+        embedded.stage(None, &self.baseline.plan.tests[test], terms).run(Some(by))
     }
 
     fn mends(&self, embedded: &Embedded, case: &Case, switch: Switch) -> Result<bool> {
-        let (plan, relations) = (&self.baseline.plan, &self.subject.relations);
-        let run = |test: usize| -> Run {
-            let terms = Terms::like(&self.baseline.runs[test], false);
-            embedded.stage(None, &plan.tests[test], terms).run(Some(&mut switch.clone()))
+        let rerun = |&test: &usize| {
+            let mut switcher = Switcher { switch: Some(switch), ..Switcher::default() };
+            self.rerun(test, self.switched(embedded, case, test, &mut switcher))
         };
-        let Some(group) = case.group else {
-            return Ok(run(case.tests[0]).verdict() == Verdict::Passed);
-        };
-        let all = case
-            .tests
-            .iter()
-            .map(|&test| (test, relations.observe(run(test).output())))
-            .collect_vec();
-        for runs in all.iter().map(|one| vec![one.clone()]).chain([all.clone()]) {
-            if relations.judge(plan, group, &Switched { locator: self, embedded, runs })?
-                == Some(relation::Verdict::Satisfied)
-            {
+        let reruns = case.tests.iter().map(rerun).collect_vec();
+        let reruns = reruns.iter().collect_vec();
+        let terms = Terms { is_judged: false, ..self.terms(case.tests[0]) };
+        let fresh = |test: &Test| Ok(embedded.stage(None, test, terms).run(None));
+        for switched in reruns.chunks(1).chain([&reruns[..]]) {
+            if self.fails_with(case, switched, &fresh)? == Some(false) {
                 return Ok(true);
             }
         }

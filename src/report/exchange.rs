@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::path::{MAIN_SEPARATOR, Path};
 
+use itertools::Itertools;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
@@ -69,8 +70,9 @@ pub fn survivors_sarif(analysis: &Analysis) -> Value {
 pub fn suspects_sarif(location: &Location) -> Value {
     let findings = wording::suspects(location, MOST_SUSPECTS).map(|suspect| {
         let (name, runs) = (wording::statement(suspect), wording::coverage(suspect, location));
-        let text = format!("Suspect of rank {}: {name}, {runs}.", suspect.rank);
-        (text, location.process.statements[suspect.statement].span.clone())
+        let reasons = [&runs].into_iter().chain(&suspect.evidence).join("; ");
+        let text = format!("Suspect of rank {}: {name}, {reasons}.", suspect.rank);
+        (text, suspect.span.clone())
     });
     sarif(&location.process, "suspicious-statement", "The fault may be here", findings)
 }

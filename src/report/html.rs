@@ -34,7 +34,7 @@ struct LocationPage<'a> {
     process: &'a Outline,
     warnings: &'a [String],
     finding: String,
-    example_title: &'a str,
+
     data: String,
 }
 
@@ -104,9 +104,16 @@ pub fn location(file: &mut dyn Write, location: &Location) -> io::Result<()> {
     let repairs = location.repairs.iter().map(
         |repair| json!({ "id": repair.id, "diff": source.diff(&repair.changes, repair.line) }),
     );
+    let ranking = location.ranking.iter().map(|suspect| {
+        let mut shown = json!(suspect);
+        shown["lines"] =
+            json!([suspect.span.start, suspect.span.end].map(|at| source.position(at).0));
+        shown
+    });
     let data = json!({
         "process": outline(process),
-        "ranking": location.ranking,
+        "ranking": Value::from_iter(ranking),
+        "examples": location.examples,
         "failed": location.failed,
         "passed": location.passed,
         "repairs": Value::from_iter(repairs),
@@ -116,7 +123,7 @@ pub fn location(file: &mut dyn Write, location: &Location) -> io::Result<()> {
         process,
         warnings: &location.warnings,
         finding: wording::finding(location),
-        example_title: wording::example_title(location),
+
         data: embed(&data),
     };
     page.write_into(file)
@@ -137,7 +144,7 @@ pub(super) fn outline(process: &Outline) -> Value {
             "expression": expression.filter(|_| statement.kind.ends_with("ondition")),
         })
     });
-    json!({ "text": process.text, "statements": Value::from_iter(statements) })
+    json!({ "text": process.text, "statements": Value::from_iter(statements), "links": process.links })
 }
 
 /// JSON that cannot end the script element that holds it.

@@ -37,14 +37,18 @@ pub fn location(location: &Location) -> String {
         [
             suspect.rank.to_string(),
             wording::statement(suspect),
-            suspect.line.to_string(),
+            suspect.copy_line.unwrap_or(suspect.line).to_string(),
             format!("{:.3}", suspect.score),
             wording::coverage(suspect, location),
+            suspect.evidence.join("; "),
         ]
     });
     let source = Source::of(&location.process);
-    let example =
-        location.example.iter().map(|example| block(wording::example_title(location), example));
+    let example = location
+        .examples
+        .iter()
+        .take(1)
+        .map(|example| block(wording::example_title(location), example));
     let repairs = location.repairs.iter().take(MOST_ROWS).map(|repair| {
         let title = format!("Everything passes under {}", repair.id);
         block(&title, &source.diff(&repair.changes, repair.line).join("\n"))
@@ -52,7 +56,7 @@ pub fn location(location: &Location) -> String {
     let head = [
         format!("## Fault localisation in {}", text(&location.process.file)),
         text(&wording::finding(location)),
-        table(["rank", "statement", "line", "score", "runs"], suspects),
+        table(["rank", "statement", "line", "score", "runs", "evidence"], suspects),
     ];
     page(head.into_iter().chain(example).chain(repairs))
 }

@@ -71,18 +71,19 @@ pub fn location_text(location: &Location, out: &Path) -> String {
     let (process, source) = (&location.process, Source::of(&location.process));
     let title = vec![wording::finding(location), format!("Dialect: {}.", location.dialect)];
     let suspects = wording::suspects(location, usize::MAX).map(|suspect| {
-        let (name, span) =
-            (wording::statement(suspect), &process.statements[suspect.statement].span);
+        let name = wording::statement(suspect);
         let place = format!("{}:{}", process.file, suspect.line);
+        let copy = suspect.copy_line.map(|line| format!(", in its copy at line {line}"));
+        let place = place + &copy.unwrap_or_default();
         let details = [
-            source.text(span.clone()).into(),
+            source.text(suspect.span.clone()).into(),
             format!("score {:.3}, {}", suspect.score, wording::coverage(suspect, location)),
         ];
         let details = details.iter().chain(&suspect.evidence);
         let details = details.map(|detail| format!("       {}", brief(detail, WIDTH - 7)));
         [format!("{:>5}  {name} at {place}", suspect.rank)].into_iter().chain(details).collect()
     });
-    let example = location.example.iter().flat_map(|example| example.lines());
+    let example = location.examples.iter().take(1).flat_map(|example| example.lines());
     let example = example.map(|line| vec![format!("  {line}")]);
     let repairs = location.repairs.iter().map(|repair| {
         let diff = source.diff(&repair.changes, repair.line);

@@ -168,6 +168,12 @@ pub fn finding(location: &Location) -> String {
     let Location { groups, failed, passed, formula, .. } = location;
     match location.basis {
         None => "Nothing fails, so there is no fault to locate.".into(),
+        Some(Basis::Groups) if *failed == 0 => {
+            "No group fails, but a test does: leave out --over.".into()
+        }
+        Some(Basis::Tests) if *failed == 0 => {
+            "No test fails, but a group does: leave out --over.".into()
+        }
         Some(Basis::Groups) => format!(
             "Ranked by {formula} over groups: {} violated, {} broken, {} satisfied.",
             groups.violated, groups.broken, groups.satisfied
@@ -179,9 +185,11 @@ pub fn finding(location: &Location) -> String {
 }
 
 pub fn example_title(location: &Location) -> &'static str {
-    match location.basis {
-        Some(Basis::Tests) => "A failing test",
-        _ => "The smallest failing group",
+    let counts_tests = location.basis == Some(Basis::Tests);
+    if counts_tests == (location.failed > 0) {
+        "The smallest failing test"
+    } else {
+        "The smallest failing group"
     }
 }
 

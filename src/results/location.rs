@@ -20,8 +20,9 @@ pub struct Location {
     pub passed: usize,
     /// Every statement, the most suspicious first.
     pub ranking: Vec<Suspect>,
-    /// The smallest group that failed, side by side; or the first test that did.
-    pub example: Option<String>,
+    /// The smallest failed group of each relation, side by side, and the smallest failed test.
+    /// One that the ranking counts comes first.
+    pub examples: Vec<String>,
     pub repairs: Vec<Repair>,
     pub warnings: Vec<String>,
     pub process: Outline,
@@ -72,6 +73,8 @@ pub struct Suspect {
     pub evidence: Vec<String>,
     /// For an `assign` of several copies, the line of the one that the evidence is about.
     pub copy_line: Option<usize>,
+    /// The bytes to look at: that copy, a structured activity's start tag, or the whole statement.
+    pub span: Range<usize>,
 }
 
 /// A mutant under which every group and test passes.

@@ -22,7 +22,7 @@ pub use mining::{
     Caught, Conformance, Deviation, Example, Flow, Invariant, Mining, Outcome, Path, Recorded, Step,
 };
 pub use opinion::Opinion;
-pub use outline::{Outline, Statement};
+pub use outline::{Link, Outline, Statement};
 pub use probing::{PlannedCall, ProbeFailure, Probing, RequestClass, Round};
 pub use relations::{RelationOrder, RelationRanking, RelationWorth, Suggestion, Suggestions};
 pub use summary::{RelationScore, Scores, Summary};

@@ -90,15 +90,7 @@ impl Lab {
         let runner = Embedded::new(&subject.process, &subject.suite, condition.seed)?;
         let baseline = tests.run(subject, &runner, condition.seed)?;
         let mutants = self.catalogues[&condition.treatment.catalogue].mutants(&subject.process)?;
-        let locator = Locator::new(
-            subject,
-            &runner.program,
-            &runner,
-            &baseline,
-            &mutants,
-            None,
-            condition.seed,
-        );
+        let locator = Locator::new(subject, &runner.program, &runner, &baseline, &mutants, None);
         let outline = Outline::of(&subject.process.document);
         let tags = places.iter().map(|&place| subject.process.document.tag(place));
         let faulty = tags.filter_map(|tag| outline.index_of(tag)).collect_vec();

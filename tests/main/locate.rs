@@ -1,7 +1,7 @@
 //! `locate`: scores, the evidence that breaks ties, and repairs.
 
 use itertools::Itertools;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::support::Project;
 use crate::tiny::tiny;
@@ -39,7 +39,7 @@ fn the_slice_of_the_wrong_output_breaks_a_tie_and_position_does_not() {
     assert_eq!((&plain["basis"], rank(&plain, "Cube")), (&"tests".into(), 4.0));
     let refined = project.json("locate .");
     assert_eq!(suspect(&refined, "Cube", "assign")["score"], 1.0);
-    assert!(rank(&refined, "Cube") <= 2.0 && rank(&refined, "Aside") > 4.0);
+    assert!(rank(&refined, "Cube") == 1.0 && rank(&refined, "Aside") > 4.0);
     assert_eq!(rank(&refined, "Aside"), rank(&refined, "Other"));
 }
 
@@ -93,4 +93,65 @@ fn a_mutant_that_mends_everything_is_a_repair_and_leads_each_mutation_based_rank
 fn the_faulty_loan_approval_is_located_by_its_groups() {
     let outcome = Project::corpus("loan-approval-faulty").run("locate .").exits(0);
     outcome.says(&["groups", "loan.bpel:"]);
+}
+
+#[test]
+fn of_two_terms_of_a_sum_the_one_whose_mutant_comes_nearer_is_first() {
+    // The last term should be 3 * n.
+    let body = [
+        set("Start", "$x", "1"),
+        set("Small", "$x", "$x + 1"),
+        set("Square", "$x", "$x + $in.n * $in.n"),
+        set("Answer", "$out.r", "$x"),
+    ];
+    let project = tiny(&body.concat(), &["20,62,-", "30,92,-"]);
+    let suite = project.read("tiny.bpts").replace("$expected = 'any' or r = $expected", "r");
+    let location = project
+        .write("tiny.bpts", suite.replace("true()", "$expected"))
+        .json("locate . --operators EAA");
+    // With n + n the errors of 340 and 810 shrink to 20 and 30.
+    assert!(location["ranking"][0]["evidence"][0].as_str().unwrap().contains("removes 96%"));
+    assert_eq!(
+        (&location["ranking"][0]["name"], &location["repairs"]),
+        (&json!("Square"), &json!([]))
+    );
+}
+
+#[test]
+fn a_missing_call_is_sought_in_the_sequences_that_every_failure_runs() {
+    let body = "{$out.r := 1}<if><condition>$in.n = 1</condition><sequence name='Rare'>{$x := 1}</sequence></if>";
+    let location = tiny(body, &["1,1,l", "2,1,l"]).json("locate .");
+    let first = &location["ranking"][0];
+    assert_eq!(
+        (&first["kind"], &first["failed"], &first["rank"]),
+        (&json!("sequence"), &json!(2), &json!(1.0))
+    );
+    assert!(suspect(&location, "Rare", "sequence")["rank"].as_f64() > Some(5.0));
+}
+
+#[test]
+fn a_loop_that_never_ends_is_repaired() {
+    let body = "{$x := 0}{while $x != $in.n}{$x := $x - 1}</while>{$out.r := $x}";
+    let location = tiny(body, &["0,0,-", "3,3,-"]).json("locate . --operators EAA");
+    assert_eq!(location["repairs"][0]["changes"][0][1], "+");
+}
+
+#[test]
+fn a_mutant_that_forms_a_new_group_and_violates_it_is_no_repair() {
+    let relation = "[[relation]]
+        name = 'large-stays'
+        when = '$source.result > 10'
+        follow-ups.next = { n = '$source.n + 1' }
+        expect = '$next.result = $source.result or $source.n > 50'";
+    let project = tiny("{$out.r := $in.n - 10}", &["3,13,-", "90,any,-"]);
+    let repairs = |project: &Project| project.json("locate . --operators EAA")["repairs"].clone();
+    assert_eq!(repairs(&project)[0]["changes"][0][1], "+");
+    assert_eq!(repairs(&project.with_settings(relation)), json!([]));
+}
+
+#[test]
+fn counting_what_does_not_fail_says_what_does() {
+    let project = tiny("{$out.r := 1}", &["1,2,-"]);
+    project.run("locate . --over groups").exits(0).says(&["No group fails, but a test does"]);
+    tiny("{$out.r := 1}", &["1,1,-"]).run("locate .").exits(0).says(&["Nothing fails"]);
 }

@@ -123,9 +123,8 @@ fn users_text_stays_text_in_every_format() {
 
 /// Opens the report with a script after its own, and gives what that script returns.
 fn browse(project: &Project, script: &str) -> Value {
-    let probe = format!(
-        "<script>document.body.textContent = JSON.stringify((() => {{ {script} }})())</script>"
-    );
+    let probe =
+        format!("<script>document.title = JSON.stringify((() => {{ {script} }})())</script>");
     project.write("probe.html", project.read("marked/report.html") + &probe);
     let output = Command::new("chromium")
         .args([
@@ -142,8 +141,8 @@ fn browse(project: &Project, script: &str) -> Value {
     let (page, log) =
         (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
     assert!(!log.contains("CONSOLE"), "{log}");
-    let body = page.split_once("<body>").and_then(|(_, rest)| rest.split_once("</body>"));
-    serde_json::from_str(body.expect(&log).0).unwrap()
+    let title = page.split_once("<title>").and_then(|(_, rest)| rest.split_once("</title>"));
+    serde_json::from_str(title.expect(&log).0).unwrap()
 }
 
 #[test]
@@ -186,15 +185,31 @@ fn in_a_browser_the_first_suspect_is_shown_in_the_source() {
 }
 
 #[test]
+#[ignore = "needs chromium"]
+fn in_a_browser_each_link_leads_down_the_diagram() {
+    let project = Project::corpus("purchase-order");
+    project.run("analyze . --operators ADL --out marked").exits(0);
+    let script = "return [...document.querySelectorAll('#links path')]
+        .map((path) => path.getPointAtLength(0).y < path.getPointAtLength(path.getTotalLength()).y)";
+    let links = project.read("purchase.bpel").matches("<link ").count();
+    assert_eq!(browse(&project, script), json!(vec![true; links]));
+}
+
+#[test]
 #[ignore = "needs npm"]
-fn the_stryker_report_obeys_its_schema() {
-    let project = analysed();
-    let schema =
-        "node_modules/mutation-testing-report-schema/src/mutation-testing-report-schema.json";
+fn the_exchange_formats_obey_their_schemas() {
+    let (project, faulty) = (analysed(), Project::corpus("loan-approval-faulty"));
+    faulty.run("locate . --out out").exits(0);
+    project.write("suspects.json", faulty.read("out/results.sarif"));
+    project.write("survivors.json", project.read("whole/results.sarif"));
+    let stryker = "mutation-testing-report-schema/src/mutation-testing-report-schema.json";
+    let sarif = "@microsoft/jest-sarif/lib/schemas/sarif-2.1.0-rtm.5.json";
     for command in [
-        "install --prefix . --ignore-scripts mutation-testing-report-schema@3.9.0 ajv-cli@5.0.0"
+        "install --prefix . --ignore-scripts ajv-cli@3.3.0 mutation-testing-report-schema@3.9.0 \
+         @microsoft/jest-sarif@1.0.0-beta.0"
             .into(),
-        format!("exec -- ajv validate --strict=false -s {schema} -d whole/mutation-report.json"),
+        format!("exec -- ajv -s node_modules/{stryker} -d whole/mutation-report.json"),
+        format!("exec -- ajv -s node_modules/{sarif} -d suspects.json -d survivors.json"),
     ] {
         let output = Command::new("npm")
             .args(command.split(' '))

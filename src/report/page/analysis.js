@@ -70,7 +70,7 @@ function openMutant(mutant, among) {
     mutant.difference && section("The first message that differs", make("div.pair",
       make("div", make("small", "original"), make("pre.removed", marked(was, is))),
       make("div", make("small", "mutant"), make("pre.added", marked(is, was))))),
-    mutant.group !== null && section("Its first failing group", make("pre", data.texts[mutant.group]))));
+    mutant.group !== null && section("Its first failing group", failureView(data.texts[mutant.group]))));
   for (const [id, step] of [["previous", -1], ["next", 1]]) {
     const neighbour = among[among.indexOf(mutant) + step];
     Object.assign(byId(id), { ariaDisabled: !neighbour, onclick: () => neighbour && openMutant(neighbour, among) });

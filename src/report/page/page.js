@@ -47,6 +47,13 @@ function diffView(lines) {
   }));
 }
 
+/** A failure in words, over its runs side by side. A row whose values differ is shaded. */
+function failureView(text) {
+  const [headline, ...rows] = text.split("\n");
+  const differs = (row) => /^ +(in|out)put /.test(row) && new Set(row.trim().split(/ {2,}/).slice(2)).size > 1;
+  return [make("p", prose(headline)), rows.length > 0 && make("pre.group", rows.map((row) => make(differs(row) ? "div.differs" : "div", row)))];
+}
+
 /** A table that holds a page of rows at a time, so that it is quick however long the list is. */
 function pagedList(noun, total, cells, open) {
   const PAGE = 100;
@@ -71,7 +78,10 @@ function pagedList(noun, total, cells, open) {
 /** Whether the text holds every word in the search box. */
 function searcher() {
   const words = byId("search").value.toLowerCase().split(/\s+/);
-  return (text) => words.every((word) => text.toLowerCase().includes(word));
+  return (text) => {
+    const lower = text.toLowerCase();
+    return words.every((word) => lower.includes(word));
+  };
 }
 
 document.addEventListener("keydown", (event) => {
