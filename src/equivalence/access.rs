@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
-use super::shape::Shape;
+use super::content::Cache;
 use crate::bpel::{self, Declaration, Process, Spec, VariableType};
 use crate::engine::model::View;
-use crate::schema::{Declared, ElementId};
+use crate::schema::Declared;
 use crate::xml::{Name, Tag, TagId};
 use crate::xpath::is_core_function;
 use crate::xpath::syntax::{self, Axis, Expr, Kind, Start, Step, Test};
@@ -50,6 +50,9 @@ pub struct Reader {
     pub throws_data: bool,
     /// Whether a handler may run beside other branches of the handler that calls it.
     pub compensates_concurrently: bool,
+    /// The parts that may lose their values, to a copy of a message that lacks them.
+    pub losable: Arc<HashSet<Key>>,
+    pub cache: Arc<Cache>,
     parsed: Arc<HashMap<String, Arc<Expr>>>,
 }
 
@@ -72,28 +75,18 @@ impl Reader {
                     .take_while(|outer| outer.ancestors().any(bpel::is_handler))
                     .any(is_concurrent)
             });
-        Self {
+        let reader = Self {
             process: process.clone(),
             has_links: tags().any(|tag| tag.local() == "link"),
             throws_data: tags().any(throws_data),
             compensates_concurrently,
+            losable: Arc::default(),
+            cache: Arc::default(),
             parsed: Arc::new(parsed.collect()),
-        }
-    }
-
-    /// Whether a store's element can have another name than its declared one.
-    pub fn may_be_renamed(&self, store: Store) -> bool {
-        let has_substitutes =
-            |element: ElementId| !self.process.contracts.schema[element].substitutes.is_empty();
-        matches!(store.declared, Declared::Element(element) if has_substitutes(element))
-    }
-
-    pub fn any_content(&self, store: Store) -> Shape {
-        match store.element {
-            Some(_) if self.may_be_renamed(store) => Shape::Any,
-            Some(name) => Shape::Open(name),
-            None => Shape::TEXT,
-        }
+        };
+        let targets = tags().filter(|tag| tag.local() == "to").map(|to| reader.written(to));
+        let parts = targets.filter(|stores| stores.len() > 1).flatten().map(|store| store.key);
+        Self { losable: Arc::new(parts.collect()), ..reader }
     }
 
     /// Whether a copy does nothing when its source is missing.
@@ -152,6 +145,25 @@ impl Reader {
         self.stores(at, variable, part)
     }
 
+    /// What a `from` or a `to` says, with a property replaced by its alias.
+    pub fn spec<'t>(&'t self, tag: Tag<'t>) -> Spec<'t> {
+        let aliased = |variable| {
+            let holder = self.process.type_of(tag, variable).ok()?.holder();
+            let alias =
+                self.process.contracts.alias(tag.required_qname("property").ok()?, holder)?;
+            Some(Spec::Variable { variable, part: alias.part.as_deref(), query: alias.query() })
+        };
+        match Spec::of(tag) {
+            spec @ Spec::Property { variable } => aliased(variable).unwrap_or(spec),
+            spec => spec,
+        }
+    }
+
+    /// The tag with the expression or the query of a `from` or a `to`.
+    pub fn holder<'t>(&'t self, spec: Tag<'t>) -> Tag<'t> {
+        if let Spec::Variable { query: Some(query), .. } = self.spec(spec) { query } else { spec }
+    }
+
     /// What a `from` or a `to` names, if it is a variable or a path down from one.
     pub fn place(&self, spec: Tag) -> Option<Place> {
         let place = |variable: &str, part: Option<&str>, steps: &[Step]| {
@@ -168,7 +180,7 @@ impl Reader {
             let (variable, part) = bpel::split_variable(&name.local);
             place(variable, part, steps)
         };
-        match Spec::of(spec) {
+        match self.spec(spec) {
             Spec::Variable { variable, part, query: None } => place(variable, part, &[]),
             Spec::Variable { variable, part, query: Some(query) } => {
                 match &self.expression(query)?.kind {
@@ -238,7 +250,11 @@ impl Reader {
             }
             "assign" if bpel::is_yes(tag, "validate") => {
                 let targets = tag.named("copy").flat_map(|copy| copy.named("to"));
-                (targets.flat_map(|to| self.written(to)).collect(), Vec::new())
+                // A message is validated as a whole, whichever part is written.
+                let written = targets.flat_map(|to| self.written(to));
+                let variables =
+                    written.filter_map(|store| Declaration::of(tag.document().tag(store.key.0)));
+                (variables.flat_map(|variable| self.stores_of(variable)).collect(), Vec::new())
             }
             "invoke" => (named("inputVariable"), named("outputVariable")),
             "reply" => (named("variable"), Vec::new()),
@@ -261,7 +277,7 @@ impl Reader {
 
     fn accesses_of_spec(&self, spec: Tag) -> Vec<Access> {
         let is_write = spec.local() == "to";
-        let holder = spec.child("query").unwrap_or(spec);
+        let holder = self.holder(spec);
         let mut reads = self.reads(holder);
         let stays_down = self.expression(holder).is_none_or(|expr| stays_down(&expr));
         if let Some(Place { stores, steps, .. }) = self.place(spec).filter(|_| stays_down) {

@@ -1,6 +1,7 @@
 //! Arithmetic, comparison and choice of symbolic values, with XPath's semantics.
 
 use super::logic::Logic;
+
 use super::shape::{Scalar, Shape, Spelling, schema_number};
 use super::term::{FALSE, Id, Sum, TRUE, Term};
 use crate::xml::parse_number;
@@ -34,6 +35,29 @@ impl Logic {
         }
     }
 
+    /// Whether two texts surely have the same value, as XML Schema reads numbers.
+    pub fn is_same_number(&mut self, a: Id, b: Id) -> bool {
+        // Conditions speak of XPath's reading, which is the schema's wherever it is not NaN.
+        let [a, b] = [a, b].map(|text| {
+            let number = self.xpath_number(text);
+            if self.range(number).nan { self.schema_number(text) } else { number }
+        });
+        let differs = self.compare(Op::NotEqual, a, b);
+        a == b || !self.is_possible(differs)
+    }
+
+    /// A value's shape, with the range that a number has under the assumptions.
+    pub fn narrowest_shape(&mut self, value: Id) -> Shape {
+        if !self.is_number(value) {
+            return self.shape(value).clone();
+        }
+        let (range, zero) = (self.range(value), self.number(0.0));
+        // The sign is what survives the widening of a range.
+        let is_negative = self.compare(Op::Less, value, zero);
+        let may_be_negative = is_negative != FALSE && self.is_possible(is_negative);
+        Shape::number(if may_be_negative { range } else { range.without_negatives() })
+    }
+
     /// A number as a sum, if it is an integer that is small enough to calculate with exactly.
     fn exact(&self, number: Id) -> Option<Sum> {
         (self.is_number(number) && self.range(number).is_exact()).then(|| self.as_sum(number))?
@@ -45,7 +69,7 @@ impl Logic {
             Term::Number(bits) => {
                 let value = f64::from_bits(*bits);
                 (self.bounds(number).is_exact() && !value.is_nan())
-                    .then(|| Sum { constant: value as i64, parts: Vec::new() })
+                    .then(|| Sum::constant(value as i64))
             }
             _ => self.is_number(number).then(|| Sum { constant: 0, parts: vec![(number, 1)] }),
         }
@@ -78,6 +102,20 @@ impl Logic {
             _ => self.make(Term::Arithmetic(op, [a, b])),
         };
         self.settle(result)
+    }
+
+    /// The result of `floor`, `ceiling` or `round`.
+    pub fn rounded(&mut self, function: &str, number: Id) -> Id {
+        let range = self.bounds(number);
+        match (function, self.constant(number)) {
+            _ if range.whole => number,
+            ("floor", Some(constant)) => self.number(constant.floor()),
+            ("ceiling", Some(constant)) => self.number(constant.ceil()),
+            _ => {
+                let function = self.text(function);
+                self.unknown("rounded", &[function, number], Shape::number(range.rounded()))
+            }
+        }
     }
 
     fn exact_result(&self, op: Op, a: Id, b: Id) -> Option<Sum> {

@@ -6,6 +6,7 @@ use super::access::{Place, Store, stays_down};
 use super::evaluate::Site;
 use super::liveness::is_plain;
 use super::normal;
+use super::outline::Outline;
 use super::run::{Run, Slot};
 use super::select::Nodes;
 use super::shape::Shape;
@@ -84,12 +85,16 @@ impl Run<'_> {
 
     fn source(&mut self, from: Tag) -> Option<Value> {
         let node = |node| Value::Nodes(Nodes::Listed(vec![node]));
-        Some(match Spec::of(from) {
+        Some(match self.reader.spec(from) {
             Spec::Expression => self.evaluate(from, None),
             Spec::Literal(literal) => match literal.tags().next() {
                 Some(element) => node(self.literal(&element.to_element()).unwrap_or_else(|| {
                     let code = self.logic.text(&normal::whole(literal));
-                    self.logic.unknown("literal", &[code], Shape::Open(element.name()))
+                    self.logic.unknown(
+                        "literal",
+                        &[code],
+                        Shape::Open(element.name(), Outline::UNKNOWN),
+                    )
                 })),
                 None => Value::Text(self.logic.text(&literal.text())),
             },
@@ -165,8 +170,12 @@ impl Run<'_> {
                 Some(self.renamed(node, name))
             }
             (Some(_), Some(true), _) => {
-                let to = copy.child("to").unwrap_or(copy);
-                self.replaced(to.child("query").unwrap_or(to), slot.value, steps, node)
+                let at = self.reader.holder(copy.child("to").unwrap_or(copy));
+                let may_create = self.reader.process.creates_missing_target(copy);
+                self.replaced(at, slot.value, steps, node).or_else(|| match may_create {
+                    true => None,
+                    false => self.edited(at, slot.value, steps, node),
+                })
             }
             (Some(name), Some(false), []) => {
                 let nothing = self.logic.text("");
@@ -178,7 +187,7 @@ impl Run<'_> {
         // An unknown may be no one node, and a nil element has no text to give.
         if matches!(
             (self.logic.shape(node), store.element),
-            (Shape::Any, _) | (Shape::Open(_), None)
+            (Shape::Any(_), _) | (Shape::Open(..), None)
         ) {
             let cause = self.logic.key("copying", &[node, Id::from(store.element.is_some())]);
             self.may_fail(cause);
@@ -194,18 +203,16 @@ impl Run<'_> {
                 (Shape::Scalar(_), &Term::Element(_, attributes, _)) => {
                     self.logic.make(Term::Element(name, attributes, vec![node]))
                 }
-                (Shape::Scalar(_) | Shape::Any, _) => {
-                    self.logic.unknown("filled", &[tree, node], Shape::Open(name))
+                (source @ (Shape::Scalar(_) | Shape::Any(_)), _) => {
+                    let shape = Shape::Open(name, source.outline());
+                    self.logic.unknown("filled", &[tree, node], shape)
                 }
                 _ => self.renamed(node, name),
             });
         };
-        let Term::Element(_, attributes, mut children) = self.logic.term(tree).clone() else {
-            return None;
-        };
-        let wanted = self.wanted(at, step)?;
-        let is_found = !step.is_deep() || self.is_shallow(self.logic.shape(tree), wanted);
-        let positions = self.positions(&children, wanted).filter(|_| is_found)?;
+        let (attributes, mut children) = self.opened(tree)?;
+        let [wanted] = self.plain_steps(at, step, self.logic.shape(tree))?[..] else { return None };
+        let positions = self.positions(&children, wanted)?;
         let position = match (&*positions, &*step.predicates) {
             (&[only], []) => only,
             (_, [predicate]) => {
@@ -221,14 +228,34 @@ impl Run<'_> {
         Some(self.logic.make(Term::Element(name, attributes, children)))
     }
 
+    /// A tree that is known only by its outline, once a node is put at a path with no predicates.
+    fn edited(&mut self, at: Tag, tree: Id, steps: &[Step], node: Id) -> Option<Id> {
+        let tree = self.logic.settle(tree);
+        let (name, outline) = (self.logic.shape(tree).name()?, self.logic.shape(tree).outline());
+        let (mut path, mut inner) = (Vec::new(), outline.clone());
+        for step in steps {
+            let plain = self.plain_steps(at, step, &Shape::Any(inner.clone()));
+            for wanted in plain.filter(|_| step.predicates.is_empty())? {
+                inner = inner.of_children(wanted.0);
+                path.push(wanted);
+            }
+        }
+        let outline = outline.with_content(path.last()?.0, &self.logic.shape(node).outline());
+        let inputs = path.into_iter().map(|wanted| self.wanted_term(wanted)).chain([tree]);
+        let inputs = inputs.collect_vec();
+        let target = self.logic.key("target", &inputs);
+        self.may_fail(target);
+        Some(self.logic.unknown("edited", &[target, node], Shape::Open(name, outline)))
+    }
+
     fn renamed(&mut self, element: Id, name: Name) -> Id {
         let shape = match (self.logic.term(element).clone(), self.logic.shape(element)) {
             (_, shape) if shape.name() == Some(name) => return element,
             (Term::Element(_, attributes, children), _) => {
                 return self.logic.make(Term::Element(name, attributes, children));
             }
-            (_, &Shape::Valid(_, ty)) => Shape::Valid(name, ty),
-            _ => Shape::Open(name),
+            (_, Shape::Valid(_, ty, outline)) => Shape::Valid(name, *ty, outline.clone()),
+            (_, shape) => Shape::Open(name, shape.outline()),
         };
         let label = self.logic.make(Term::Name(name));
         self.logic.unknown("renamed", &[element, label], shape)
@@ -264,7 +291,7 @@ impl Run<'_> {
     pub fn write_unknown(&mut self, cause: Id, store: Store, is_sure: bool) {
         let (inputs, was_set) = (
             [cause, self.key_term(store.key)],
-            if is_sure { TRUE } else { self.state.slot(store.key).is_set },
+            if is_sure { TRUE } else { self.stays_set(store.key) },
         );
         let shape = self.reader.any_content(store);
         let (value, became_set) =

@@ -8,7 +8,6 @@ use itertools::{EitherOrBoth, Itertools};
 use super::access::Key;
 use super::liveness::{Future, Live, Liveness};
 use super::run::{EXIT, Escape, Run, State};
-
 use super::shape::Shape;
 use super::term::{FALSE, Id, TRUE, Term};
 use crate::xml::Name;
@@ -28,14 +27,20 @@ struct Outcome {
 /// The terms in which two outcomes differ.
 type Mismatch = Vec<Id>;
 
+/// The stores that may be left different, but only in ways that never matter.
+#[derive(Default)]
+pub struct Ignored {
+    pub at_end: BTreeSet<Key>,
+    pub on_faults: BTreeSet<Key>,
+}
+
 pub struct Comparison<'a, 's> {
     pub run: Run<'a>,
     pub liveness: &'a Liveness,
     pub future: &'a Future,
     pub sides: &'s Sides<'s>,
     pub cases: usize,
-    /// The stores that may end differently, but only in ways that never matter.
-    pub ignored: BTreeSet<Key>,
+    pub ignored: Ignored,
 }
 
 impl Comparison<'_, '_> {
@@ -49,6 +54,9 @@ impl Comparison<'_, '_> {
             Err(mismatch) => mismatch,
         };
         let logic = &mut self.run.logic;
+        if !logic.is_possible(TRUE) {
+            return true;
+        }
         let Some(open) = logic.open_condition(&mismatch).or_else(|| logic.open_assumption()) else {
             return false;
         };
@@ -88,7 +96,8 @@ impl Comparison<'_, '_> {
                     let same = self
                         .same(a.fault, b.fault)
                         .and_then(|()| self.states(&a.state, &b.state, live));
-                    same.map_err(|mismatch| [guards, mismatch].concat())?;
+                    let ignored = same.map_err(|mismatch| [guards, mismatch].concat())?;
+                    self.ignored.on_faults.extend(ignored);
                 }
                 _ => return Err(guards),
             }
@@ -97,33 +106,38 @@ impl Comparison<'_, '_> {
             (true, true) => Ok(()),
             (false, false) => {
                 self.same(original.result, mutant.result)?;
-                self.states(&original.state, &mutant.state, &self.future.after)
+                let ignored = self.states(&original.state, &mutant.state, &self.future.after)?;
+                self.ignored.at_end.extend(ignored);
+                Ok(())
             }
             _ => Err(Vec::new()),
         }
     }
 
-    fn states(&mut self, a: &State, b: &State, live: &Live) -> Result<(), Mismatch> {
+    /// Gives the stores that differ in what does not matter.
+    fn states(&mut self, a: &State, b: &State, live: &Live) -> Result<Vec<Key>, Mismatch> {
         self.same(a.trace, b.trace)?;
+        let mut ignored = Vec::new();
         for &key in a.slots.keys().merge(b.slots.keys()).dedup() {
             let (a, b) = (a.slot(key), b.slot(key));
             if a == b {
                 continue;
             }
             if !self.liveness.structure_matters(live, key) {
-                self.ignored.insert(key);
+                ignored.push(key);
                 continue;
             }
             self.same(a.is_set, b.is_set)?;
             if self.run.logic.truth(a.is_set) != Some(false) {
                 let same = self.values(a.value, b.value, live, key, &mut Vec::new());
-                same.map_err(|mismatch| [mismatch, vec![a.is_set]].concat())?;
+                let differs = same.map_err(|mismatch| [mismatch, vec![a.is_set]].concat())?;
+                ignored.extend(differs.then_some(key));
             }
         }
-        Ok(())
+        Ok(ignored)
     }
 
-    /// Compares what lies at a path of a store.
+    /// Compares what lies at a path of a store, and says whether text that does not matter differs.
     fn values(
         &mut self,
         a: Id,
@@ -131,37 +145,34 @@ impl Comparison<'_, '_> {
         live: &Live,
         key: Key,
         path: &mut Vec<Name>,
-    ) -> Result<(), Mismatch> {
+    ) -> Result<bool, Mismatch> {
         let logic = &mut self.run.logic;
         let (a, b) = (logic.settle(a), logic.settle(b));
-        match (logic.term(a).clone(), logic.term(b).clone(), logic.shape(a), logic.shape(b)) {
-            _ if a == b => Ok(()),
-            (_, _, Shape::Scalar(_), Shape::Scalar(_))
-                if !self.liveness.text_matters(live, key, path) =>
-            {
-                self.ignored.insert(key);
-                Ok(())
-            }
-            (Term::Element(name, first, these), Term::Element(other, second, those), ..)
+        let are_texts = [a, b].iter().all(|id| matches!(logic.shape(*id), Shape::Scalar(_)));
+        match (logic.term(a).clone(), logic.term(b).clone()) {
+            _ if a == b => Ok(false),
+            _ if are_texts && !self.liveness.text_matters(live, key, path) => Ok(true),
+            _ if self.liveness.numbers.contains(&key) && logic.is_same_number(a, b) => Ok(false),
+            (Term::Element(name, first, these), Term::Element(other, second, those))
                 if name == other && these.len() == those.len() =>
             {
                 self.same(first, second)?;
-                these.into_iter().zip(those).try_for_each(|(a, b)| {
+                these.into_iter().zip(those).try_fold(false, |differs, (a, b)| {
                     let length = path.len();
                     path.extend(self.run.logic.shape(a).name());
-                    let same = self.values(a, b, live, key, path);
+                    let inner = self.values(a, b, live, key, path);
                     path.truncate(length);
-                    same
+                    Ok(inner? || differs)
                 })
             }
-            _ => self.same(a, b),
+            _ => self.same(a, b).map(|()| false),
         }
     }
 
     fn same(&mut self, a: Id, b: Id) -> Result<(), Mismatch> {
         let logic = &mut self.run.logic;
         let (a, b) = (logic.settle(a), logic.settle(b));
-        if a == b {
+        if a == b || logic.is_number(a) && logic.is_number(b) && logic.is_same_number(a, b) {
             return Ok(());
         }
         // What the two have in common is no cause of their difference.

@@ -4,7 +4,7 @@ use foldhash::HashSet;
 use itertools::Itertools;
 
 use super::normal;
-use crate::bpel::is_activity;
+use crate::bpel::{has_code, is_activity};
 use crate::xml::{Child, Document, Tag, TagId};
 
 /// The shortest row of siblings outside which two processes have the same normal form.
@@ -20,9 +20,11 @@ pub struct Difference<'a> {
 impl<'a> Difference<'a> {
     /// `None` if the whole processes have the same normal form.
     pub fn between(original: &'a Document, mutant: &'a Document) -> Option<Self> {
-        let touched: HashSet<TagId> =
-            mutant.edited_tags().flat_map(Tag::lineage).map(Tag::id).collect();
-        let is_same = |a: Tag, b: Tag| is_same_throughout(a, b, &touched);
+        let edits = Edits {
+            edited: mutant.edited_tags().map(Tag::id).collect(),
+            touched: mutant.edited_tags().flat_map(Tag::lineage).map(Tag::id).collect(),
+        };
+        let is_same = |a: Tag, b: Tag| edits.is_same_throughout(a, b);
         let (mut parents, mut rows) = (None, [vec![original.root()], vec![mutant.root()]]);
         loop {
             let [mut old, mut new] = rows;
@@ -34,7 +36,7 @@ impl<'a> Difference<'a> {
             }
             match (&*old, &*new) {
                 ([], []) => return None,
-                (&[a], &[b]) if normal::head(a) == normal::head(b) => {
+                (&[a], &[b]) if edits.is_same_head(a, b) => {
                     parents = Some([a, b]);
                     rows = [a, b].map(|tag| normal::parts(tag).collect());
                 }
@@ -76,11 +78,24 @@ impl<'a> Difference<'a> {
     }
 }
 
-fn is_same_throughout(a: Tag, b: Tag, touched: &HashSet<TagId>) -> bool {
-    let is_same = |pair: itertools::EitherOrBoth<Tag, Tag>| {
-        pair.both().is_some_and(|(a, b)| is_same_throughout(a, b, touched))
-    };
-    a == b && !touched.contains(&b.id())
-        || normal::head(a) == normal::head(b)
-            && normal::parts(a).zip_longest(normal::parts(b)).all(is_same)
+/// The tags that a mutant has edited, and those with all that are around them.
+struct Edits {
+    edited: HashSet<TagId>,
+    touched: HashSet<TagId>,
+}
+
+impl Edits {
+    fn is_same_head(&self, a: Tag, b: Tag) -> bool {
+        a == b && has_code(a) && !self.edited.contains(&b.id())
+            || a.local() == b.local() && normal::head(a) == normal::head(b)
+    }
+
+    fn is_same_throughout(&self, a: Tag, b: Tag) -> bool {
+        let is_same = |pair: itertools::EitherOrBoth<Tag, Tag>| {
+            pair.both().is_some_and(|(a, b)| self.is_same_throughout(a, b))
+        };
+        a == b && !self.touched.contains(&b.id())
+            || self.is_same_head(a, b)
+                && normal::parts(a).zip_longest(normal::parts(b)).all(is_same)
+    }
 }

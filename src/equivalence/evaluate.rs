@@ -1,8 +1,6 @@
 //! Evaluates XPath on symbolic values. What it does not model is an unknown that depends on
 //! the expression's text and on the stores that it reads.
 
-use itertools::Itertools;
-
 use super::access::stays_down;
 use super::normal;
 use super::range::Range;
@@ -35,7 +33,7 @@ impl Run<'_> {
         self.value(Site { tag, whole: &whole, context }, &whole)
     }
 
-    fn value(&mut self, site: Site, expr: &Expr) -> Value {
+    pub fn value(&mut self, site: Site, expr: &Expr) -> Value {
         let modelled = match &expr.kind {
             Kind::Number(number) => Some(Value::Number(self.logic.number(*number))),
             Kind::Literal(text) => Some(Value::Text(self.logic.text(text))),
@@ -60,7 +58,7 @@ impl Run<'_> {
     }
 
     /// A term that decides an expression's value and faults. A clock or an id makes it an event.
-    fn identify(&mut self, site: Site, expr: &Expr) -> Id {
+    pub fn identify(&mut self, site: Site, expr: &Expr) -> Id {
         let reads = self.reader.reads_in(site.tag, expr);
         let mut inputs = self.contents(reads.into_iter().map(|read| read.store));
         inputs.push(self.logic.text(&normal::expression(site.tag, expr)));
@@ -144,24 +142,20 @@ impl Run<'_> {
                 nodes = self.attributes(site.tag, &nodes, step)?;
                 continue;
             }
-            let (wanted, shape) = (self.wanted(site.tag, step)?, self.shape_of(&nodes));
-            if step.is_deep() && !self.is_shallow(&shape, wanted) {
-                return None;
+            let mut parents = nodes.clone();
+            for wanted in self.plain_steps(site.tag, step, &self.shape_of(&nodes))? {
+                let children = self.children_of(&nodes, wanted)?;
+                parents = std::mem::replace(&mut nodes, children);
             }
-            nodes = match (&nodes, &*step.predicates) {
-                (Nodes::Listed(parents), _) if parents.is_empty() => nodes,
-                (Nodes::Listed(parents), predicates) if let [parent] = parents[..] => {
-                    let children = self.children(parent, wanted)?;
-                    predicates.iter().try_fold(children, |nodes, predicate| {
-                        self.filter(site, nodes, &predicate.expr)
-                    })?
-                }
-                (_, []) => {
-                    let (key, count) = (self.key_of(&nodes), self.count(&nodes));
-                    self.children_of_each(key, self.logic.bounds(count), &shape, wanted)?
-                }
-                _ => return None,
-            };
+            for predicate in &step.predicates {
+                nodes = match &parents {
+                    Nodes::Listed(none) if none.is_empty() => nodes,
+                    Nodes::Listed(one) if one.len() == 1 => {
+                        self.filter(site, nodes, &predicate.expr)?
+                    }
+                    _ => return None,
+                };
+            }
         }
         Some(nodes)
     }
@@ -245,14 +239,7 @@ impl Run<'_> {
     fn call(&mut self, site: Site, name: &QName, arguments: &[Expr]) -> Option<Value> {
         let is_core = name.prefix.is_empty() && is_core_function(&name.local);
         Some(match (name.local.as_str(), arguments) {
-            ("doXslTransform", _) => {
-                let values =
-                    arguments.iter().map(|argument| self.value(site, argument)).collect_vec();
-                let inputs = values.iter().map(|value| self.identity(value)).collect_vec();
-                let key = self.logic.key("transform", &inputs);
-                self.may_fail(key);
-                Value::Unknown(key)
-            }
+            ("doXslTransform", _) => self.transform(site, arguments),
             _ if !is_core => return None,
             (truth @ ("true" | "false"), _) => Value::Boolean(Id::from(truth == "true")),
             ("boolean", [only]) => Value::Boolean(self.boolean_at(site, only)),
@@ -269,17 +256,8 @@ impl Run<'_> {
                 Value::Number(self.sum(&nodes))
             }
             (function @ ("floor" | "ceiling" | "round"), [only]) => {
-                let (number, function) = (self.number_at(site, only), self.logic.text(function));
-                let range = self.logic.bounds(number);
-                Value::Number(if range.whole {
-                    number
-                } else {
-                    self.logic.unknown(
-                        "rounded",
-                        &[function, number],
-                        Shape::number(range.rounded()),
-                    )
-                })
+                let number = self.number_at(site, only);
+                Value::Number(self.logic.rounded(function, number))
             }
             ("count" | "sum" | "id" | "lang" | "name" | "local-name" | "namespace-uri", _)
             | (_, []) => return None,
@@ -297,7 +275,7 @@ impl Run<'_> {
             _ => Range::ANY,
         };
         // Rounding cannot change a sum's sign, or make a fraction of integers.
-        let total = each.join(Range::point(0.0)).calculate(Op::Multiply, self.logic.bounds(count));
+        let total = each.join(Range::point(0.0)).total(self.logic.bounds(count));
         let loose = Range {
             low: if each.low < 0.0 { Range::ANY.low } else { 0.0 },
             high: Range::ANY.high,

@@ -10,12 +10,10 @@ use super::access::{Key, Store, has_extension};
 use super::normal;
 use super::run::{EXIT, Run, Slot};
 use super::scope::is_self_contained;
-use super::select::valid_shape;
-use super::value::Value;
-
 use super::shape::Shape;
-use super::term::{Id, TRUE, Term};
-use crate::bpel::{self, activities, declarations};
+use super::term::{FALSE, Id, TRUE, Term};
+use super::value::Value;
+use crate::bpel::{self, VariableType, activities, declarations};
 use crate::engine::model::View;
 use crate::schema::Declared;
 use crate::soap;
@@ -69,6 +67,7 @@ impl Run<'_> {
             "rethrow" => self.escape_if(TRUE, self.state.in_hand),
             "throw" => self.step(tag, |run| run.throw(tag)),
             "scope" if is_self_contained(tag) => self.scope(tag),
+            "flow" if activities(tag).count() == 1 => self.execute_inside(tag),
             "flow" if self.run_in_order(tag) => {}
             _ => self.opaque(tag),
         }
@@ -98,7 +97,7 @@ impl Run<'_> {
         if is_until {
             self.execute_inside(tag);
         }
-        for round in 0.. {
+        for round in usize::from(is_until).. {
             let condition = self.decide(tag.child("condition"));
             let goes_on = if is_until { self.logic.not(condition) } else { condition };
             match self.logic.truth(goes_on) {
@@ -106,9 +105,27 @@ impl Run<'_> {
                 Some(false) => return,
                 Some(true) if round < MAX_UNROLLED => self.execute_inside(tag),
                 _ if self.notes.is_some() => return self.survey_loop(tag, goes_on),
-                _ => return self.branch(goes_on, |run| run.opaque(tag), |_| {}),
+                _ => return self.branch(goes_on, |run| run.unknown_rounds(tag), |_| {}),
             }
         }
+    }
+
+    /// One round of a loop or more, which is the same whether its condition is written first or last.
+    fn unknown_rounds(&mut self, tag: Tag) {
+        let test = tag.child("condition").and_then(|it| Some((it, self.reader.expression(it)?)));
+        let (Some((condition, whole)), Some(body)) = (test, activities(tag).next()) else {
+            return self.opaque(tag);
+        };
+        let (mut expr, mut goes_on_if) = (whole.ungrouped(), tag.local() == "while");
+        while let Kind::Call { name, arguments } = &expr.kind
+            && let ("", "not", [inner]) = (&*name.prefix, &*name.local, &arguments[..])
+        {
+            (expr, goes_on_if) = (inner.ungrouped(), !goes_on_if);
+        }
+        let test = self.logic.text(&normal::expression(condition, expr));
+        let inputs = [self.code(body), test, Id::from(goes_on_if)];
+        let code = self.logic.key("rounds", &inputs);
+        self.step(tag, |run| run.unknown_activity(tag, code));
     }
 
     fn throw(&mut self, tag: Tag) {
@@ -118,9 +135,13 @@ impl Run<'_> {
             let stores =
                 self.reader.accesses(tag).into_iter().map(|access| access.store).collect_vec();
             let keys = stores.iter().map(|store| self.key_term(store.key)).collect_vec();
-            let code = self.logic.text(tag.attribute("faultVariable").unwrap_or_default());
+            let variable = tag.attribute("faultVariable").unwrap_or_default();
+            let of_type = match self.reader.process.type_of(tag, variable) {
+                Ok(VariableType::Message(message)) => self.logic.make(Term::Name(message.name)),
+                _ => FALSE,
+            };
             let is_whole = stores.iter().all(|store| self.state.slot(store.key).is_set == TRUE);
-            let inputs = [vec![fault, code], keys, self.contents(stores)].concat();
+            let inputs = [vec![fault, of_type], keys, self.contents(stores)].concat();
             fault = self.logic.key("thrown", &inputs);
             if !is_whole {
                 self.may_fail(fault);
@@ -137,19 +158,19 @@ impl Run<'_> {
 
     pub fn opaque(&mut self, tag: Tag) {
         let is_basic = bpel::is_messaging(tag) && !bpel::walk(tag).any(bpel::is_handler);
-        self.step(tag, |run| if is_basic { run.exchange(tag) } else { run.unknown_activity(tag) });
+        self.step(tag, |run| match is_basic {
+            true => run.exchange(tag),
+            false => {
+                let code = run.code(tag);
+                run.unknown_activity(tag, code)
+            }
+        });
     }
 
-    fn unknown_activity(&mut self, tag: Tag) {
-        let stores = self
-            .reader
-            .footprint(tag)
-            .into_iter()
-            .map(|access| access.store)
-            .unique_by(|store| store.key);
-        let inputs =
-            [vec![self.code(tag), self.state.in_hand], self.contents(stores.collect_vec())]
-                .concat();
+    fn unknown_activity(&mut self, tag: Tag, code: Id) {
+        let stores = self.reader.footprint(tag).into_iter().map(|access| access.store);
+        let stores = stores.sorted_by_key(|store| store.key).dedup_by(|a, b| a.key == b.key);
+        let inputs = [vec![code, self.state.in_hand], self.contents(stores)].concat();
         let (event, written) = (self.event("activity", &inputs), self.reader.written(tag));
         if has_extension(tag) {
             written.into_iter().for_each(|store| self.write_unknown(event, store, false));
@@ -166,9 +187,8 @@ impl Run<'_> {
             .flat_map(|own| self.reader.accesses(own).into_iter().map(move |access| (own, access)));
         let (incoming, outgoing): (Vec<_>, Vec<_>) =
             accesses.partition(|(_, access)| access.is_write);
-        let inputs =
-            [vec![self.code(tag)], self.contents(outgoing.iter().map(|(_, access)| access.store))]
-                .concat();
+        let mut inputs = self.contents(outgoing.iter().map(|(_, access)| access.store));
+        inputs.push(self.logic.text(&normal::exchange(tag)));
         let event = self.event("message", &inputs);
         self.may_fail(event);
         for (holder, access) in incoming {
@@ -192,10 +212,7 @@ impl Run<'_> {
 
     /// Gives a store a value from outside, which is valid for what it is declared as, if anything.
     pub fn receive(&mut self, cause: Id, store: Store, declared: Option<Declared>) {
-        let valid = |name| {
-            declared
-                .map(|declared| valid_shape(&self.reader.process.contracts.schema, name, declared))
-        };
+        let valid = |name| declared.map(|declared| self.reader.valid_shape(name, declared));
         let shape = match (store.element, valid(store.element.unwrap_or_else(soap::literal_name))) {
             (Some(_), Some(shape)) if !self.reader.may_be_renamed(store) => shape,
             (None, Some(Shape::Element(_, mut text))) => text.remove(0),

@@ -12,6 +12,7 @@ use itertools::Itertools;
 use super::access::{Access, Key, Reader, has_extension, stays_down};
 use super::scope::fault_handlers;
 use crate::bpel::{self, Spec, activities, declarations, is_yes};
+use crate::engine::model::View;
 use crate::xml::{Name, Tag, TagId};
 use crate::xpath::syntax::{Kind, Test};
 
@@ -36,6 +37,8 @@ pub struct Liveness {
     reader: Reader,
     bits: HashMap<Key, Bits>,
     size: usize,
+    /// The variables that are only ever read as XPath numbers, so that `05` is as good as `5`.
+    pub numbers: BTreeSet<Key>,
     /// By activity, and by variable with an initial value.
     pub futures: HashMap<TagId, Future>,
 }
@@ -45,7 +48,11 @@ impl Liveness {
         let root = reader.process.root();
         let (mut bits, mut next) = (HashMap::<Key, Bits>::default(), 0..);
         let mut fresh = || next.next().unwrap_or_default();
+        let mut numbers = BTreeSet::new();
         for Access { store, path, is_write } in reader.footprint(root) {
+            if store.element.is_none() && store.view == View::Number {
+                numbers.insert(store.key);
+            }
             let own = bits
                 .entry(store.key)
                 .or_insert_with(|| Bits { structure: fresh(), texts: vec![(Vec::new(), fresh())] });
@@ -53,8 +60,9 @@ impl Liveness {
                 own.texts.push((path, fresh()));
             }
         }
-        let mut liveness =
-            Self { reader: reader.clone(), bits, size: fresh(), futures: HashMap::default() };
+        spelled(reader, root).for_each(|key| _ = numbers.remove(&key));
+        let (size, futures) = (fresh(), HashMap::default());
+        let mut liveness = Self { reader: reader.clone(), bits, size, numbers, futures };
         let late = bpel::walk(root)
             .filter(|tag| matches!(tag.local(), "compensationHandler" | "terminationHandler"));
         let late = liveness.used_by(late);
@@ -78,6 +86,11 @@ impl Liveness {
         accesses.retain(|access| !access.is_write || access.store.element.is_some());
         self.need(&mut needed, accesses, true);
         needed.is_subset(live)
+    }
+
+    /// Whether some code can see how one of the [`numbers`](Self::numbers) is written.
+    pub fn spells_a_number(&self, code: Tag) -> bool {
+        spelled(&self.reader, code).any(|key| self.numbers.contains(&key))
     }
 
     pub fn text_matters(&self, live: &Live, key: Key, path: &[Name]) -> bool {
@@ -198,8 +211,7 @@ impl Liveness {
     /// Whether the text that a `from` reads has no bearing on whether it fails, or on the
     /// structure of what it gives.
     fn fails_alike(&self, from: Tag) -> bool {
-        let holder = from.child("query").unwrap_or(from);
-        let expr = self.reader.expression(holder);
+        let expr = self.reader.expression(self.reader.holder(from));
         let is_blind = |kind: &Kind| match kind {
             Kind::Path { steps, .. } => steps
                 .iter()
@@ -209,10 +221,7 @@ impl Liveness {
             Kind::Filter { .. } => false,
             _ => true,
         };
-        from.attribute("property").is_none()
-            && expr.is_none_or(|expr| {
-                stays_down(&expr) && expr.walk().all(|inner| is_blind(&inner.kind))
-            })
+        expr.is_none_or(|expr| stays_down(&expr) && expr.walk().all(|inner| is_blind(&inner.kind)))
     }
 
     fn before_choice(&mut self, tag: Tag, after: &Live, throughout: &Live) -> Live {
@@ -303,9 +312,18 @@ impl Liveness {
     }
 }
 
+/// The stores that some code reads other than as XPath's variables.
+fn spelled(reader: &Reader, code: Tag) -> impl Iterator<Item = Key> {
+    let is_xpath = |tag: &Tag| bpel::holds_expression(*tag) && !tag.text().contains("Property");
+    let accesses = bpel::walk(code).filter(move |tag| !is_xpath(tag));
+    let accesses = accesses.flat_map(|tag| reader.accesses(tag));
+    accesses.filter(|access| !access.is_write).map(|access| access.store.key)
+}
+
 /// Whether a copy uses only the standard's attributes, and keeps the target's name.
 pub fn is_plain(copy: Tag) -> bool {
-    let is_known = |name: &str| matches!(name, "variable" | "part" | "expressionLanguage");
+    let is_known =
+        |name: &str| matches!(name, "variable" | "part" | "property" | "expressionLanguage");
     let specs = copy.named("from").chain(copy.named("to"));
     !is_yes(copy, "keepSrcElementName")
         && specs.flat_map(Tag::attributes).all(|attribute| is_known(attribute.name.local()))

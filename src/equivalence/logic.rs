@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 use foldhash::HashSet;
 
 use super::range::{Orders, Range};
-use super::term::{FALSE, Id, TRUE, Term, Terms};
+use super::term::{FALSE, Id, TRUE, Term, Terms, result_range};
 use crate::xpath::syntax::Op;
 
 /// How far into a term the assumptions are applied to narrow its range.
@@ -87,7 +87,7 @@ impl Logic {
     }
 
     /// Each assumption as a term that is not a `not`, and its outcome.
-    fn literals(&self) -> impl Iterator<Item = (Id, bool)> {
+    pub fn literals(&self) -> impl Iterator<Item = (Id, bool)> {
         self.assumed.iter().map(|&id| {
             if let Term::Not(inner) = self.term(id) { (*inner, false) } else { (id, true) }
         })
@@ -118,17 +118,21 @@ impl Logic {
 
     fn truth_of_comparison(&self, op: Op, a: Id, b: Id) -> Option<bool> {
         let mut possible = Orders::between(self.range(a), self.range(b)).0;
+        possible &= self.assumed_orders(a, b).0;
         if a == b {
-            possible &= Orders::of(Op::Less, false).0 & Orders::of(Op::Greater, false).0;
-        }
-        for (id, outcome) in self.literals() {
-            if let Term::Compare(other, pair) = *self.term(id)
-                && pair == [a, b]
-            {
-                possible &= Orders::of(other, outcome).0;
-            }
+            possible &= Orders::EQUAL | Orders::UNORDERED;
         }
         [false, true].into_iter().find(|outcome| possible & Orders::of(op, !outcome).0 == 0)
+    }
+
+    /// The ways in which the assumptions about just these two numbers let them compare.
+    fn assumed_orders(&self, a: Id, b: Id) -> Orders {
+        let ways = self.literals().filter_map(|(id, outcome)| match *self.term(id) {
+            Term::Compare(op, pair) if pair == [a, b] => Some(Orders::of(op, outcome)),
+            Term::Compare(op, pair) if pair == [b, a] => Some(Orders::of(op.mirrored(), outcome)),
+            _ => None,
+        });
+        Orders(ways.fold(u8::MAX, |possible, ways| possible & ways.0))
     }
 
     fn truth_of_word(&self, text: Id, word: Id) -> Option<bool> {
@@ -166,7 +170,12 @@ impl Logic {
             Term::Number(_) => return self.bounds(number),
             _ if depth == 0 => self.bounds(number),
             Term::Sum(sum) if sum.parts.len() <= MAX_NARROWED_PARTS => sum.range(inner),
-            Term::Arithmetic(op, [a, b]) => inner(*a).calculate(*op, inner(*b)),
+            &Term::Arithmetic(Op::Subtract, [a, b]) => {
+                // Rounded or not, a difference has the sign that its operands' order gives it.
+                let ways = Orders(self.assumed_orders(a, b).0 | Orders::UNORDERED);
+                inner(a).calculate(Op::Subtract, inner(b)).restricted(ways, Range::point(0.0))
+            }
+            Term::Arithmetic(op, pair) => result_range(*op, *pair, inner),
             _ => self.bounds(number),
         };
         for (id, outcome) in self.literals() {
@@ -238,6 +247,17 @@ impl Logic {
     /// An undecided simple condition that one of these terms depends on. It does not look into
     /// how frozen values came about.
     pub fn open_condition(&self, terms: &[Id]) -> Option<Id> {
+        let mut open = self.first_open(terms, true)?;
+        // A choice that was just made within a comparison comes before the comparison.
+        while let Term::Compare(_, pair) = self.term(open)
+            && let Some(inner) = self.first_open(pair, false)
+        {
+            open = inner;
+        }
+        Some(open)
+    }
+
+    fn first_open(&self, terms: &[Id], opens_frozen_choices: bool) -> Option<Id> {
         let (mut pending, mut seen) =
             (Vec::from_iter(terms.iter().rev().copied()), HashSet::default());
         while let Some(id) = pending.pop() {
@@ -251,6 +271,7 @@ impl Logic {
                 Term::Compare(..) | Term::SameText(_) | Term::Holds(_) => {}
                 Term::And(both) if self.truth_of_both(*both).is_some() => {}
                 Term::Unknown(..) | Term::Sum(_) | Term::Arithmetic(..) if self.is_frozen(id) => {}
+                Term::Choice(_) if self.is_frozen(id) && !opens_frozen_choices => {}
                 _ => pending
                     .extend(term.operands().into_iter().rev().filter(|inner| seen.insert(*inner))),
             }

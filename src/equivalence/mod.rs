@@ -10,18 +10,23 @@ mod access;
 mod algebra;
 mod assign;
 mod compare;
+mod content;
 mod difference;
 mod evaluate;
 mod execute;
+mod linear;
 mod liveness;
 mod logic;
 mod normal;
+mod outline;
 mod range;
 mod reason;
+mod rounds;
 mod run;
 mod scope;
 mod select;
 mod shape;
+mod stylesheet;
 mod survey;
 mod term;
 mod value;
@@ -35,7 +40,7 @@ use crate::bpel::{self, Declaration, Process, activities, rules};
 use crate::diagnostic::Diagnostic;
 use crate::xml::Tag;
 use access::{Key, Reader};
-use compare::{Comparison, Sides};
+use compare::{Comparison, Ignored, Sides};
 use difference::Difference;
 use execute::has_links;
 use liveness::{Future, Liveness};
@@ -233,17 +238,25 @@ impl Facts {
         };
         let ignored = self.compare(visits, self.liveness.futures.get(&last.id())?, &sides)?;
         // On a later round, the mutant's piece must not meet the differences that it left.
-        let is_repeated = first.ancestors().any(|outer| {
-            matches!(outer.local(), "while" | "repeatUntil" | "forEach" | "eventHandlers")
-        });
+        let is_repeated = |tag: Tag| {
+            tag.ancestors().any(|outer| {
+                matches!(outer.local(), "while" | "repeatUntil" | "forEach" | "eventHandlers")
+            })
+        };
+        let recovers =
+            |scope: Tag| scope::fault_handlers(scope).next().is_some() && is_repeated(scope);
+        let leaves_any = !ignored.at_end.is_empty()
+            || !ignored.on_faults.is_empty() && first.ancestors().any(recovers);
         let before = &self.liveness.futures.get(&first.id())?.before;
-        (ignored.is_empty()
-            || !is_repeated
-            || rows[1].iter().all(|tag| self.liveness.covers(before, *tag)))
-        .then_some(ignored)
+        let is_blind = |tag: &Tag| {
+            !self.liveness.spells_a_number(*tag)
+                && (!leaves_any || self.liveness.covers(before, *tag))
+        };
+        (!is_repeated(first) || rows[1].iter().all(is_blind))
+            .then(|| &ignored.at_end | &ignored.on_faults)
     }
 
-    fn compare(&self, visits: &[Visit], future: &Future, sides: &Sides) -> Option<BTreeSet<Key>> {
+    fn compare(&self, visits: &[Visit], future: &Future, sides: &Sides) -> Option<Ignored> {
         let logic = Logic { terms: self.survey.terms.clone(), assumed: Vec::new() };
         let mut run = Run::new(&self.reader, &self.survey.shapes, logic, FUEL);
         if visits.iter().any(|visit| visit.rivals.is_some()) {
@@ -255,7 +268,7 @@ impl Facts {
             future,
             sides,
             cases: 0,
-            ignored: BTreeSet::new(),
+            ignored: Ignored::default(),
         };
         let holds = visits.iter().all(|visit| {
             let run = &mut comparison.run;

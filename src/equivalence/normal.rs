@@ -33,10 +33,18 @@ pub fn parts(tag: Tag) -> impl Iterator<Item = Tag> {
 
 /// The normal form of a tag without its [`parts`].
 pub fn head(tag: Tag) -> String {
-    if !bpel::has_code(tag) {
-        return data(tag);
-    }
-    let attributes = tag.attributes().iter().filter_map(|attribute| {
+    if bpel::has_code(tag) { head_without(tag, &[]) } else { data(tag) }
+}
+
+/// The normal form of an activity that sends or receives, whichever variables hold its messages.
+pub fn exchange(tag: Tag) -> String {
+    let head = head_without(tag, &["variable", "inputVariable", "outputVariable"]);
+    format!("<{head}{}>", parts(tag).map(whole).join(""))
+}
+
+fn head_without(tag: Tag, left_out: &[&str]) -> String {
+    let attributes = tag.attributes().iter().filter(|it| !left_out.contains(&it.name.local()));
+    let attributes = attributes.filter_map(|attribute| {
         let name = attribute.name;
         Some(format!(" {name}={:?}", attribute_value(tag, name.local(), trim(&attribute.value))?))
     });

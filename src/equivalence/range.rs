@@ -13,6 +13,12 @@ pub struct Range {
     pub nan: bool,
     /// Whether its finite values are all integers.
     pub whole: bool,
+    /// What its finite values are all multiples of, if they are integers; otherwise 1.
+    pub stride: u64,
+}
+
+pub fn gcd(a: u64, b: u64) -> u64 {
+    if b == 0 { a } else { gcd(b, a % b) }
 }
 
 /// Which ways two numbers may compare, as a set of bits.
@@ -20,10 +26,10 @@ pub struct Range {
 pub struct Orders(pub u8);
 
 impl Orders {
-    const LESS: u8 = 1;
-    const EQUAL: u8 = 2;
-    const GREATER: u8 = 4;
-    const UNORDERED: u8 = 8;
+    pub const LESS: u8 = 1;
+    pub const EQUAL: u8 = 2;
+    pub const GREATER: u8 = 4;
+    pub const UNORDERED: u8 = 8;
 
     /// The ways in which a comparison has this outcome.
     pub fn of(op: Op, outcome: bool) -> Self {
@@ -40,23 +46,26 @@ impl Orders {
         Self(ways.map(|(way, bit)| u8::from(way) << bit).sum())
     }
 
-    fn has(self, way: u8) -> bool {
+    pub fn has(self, way: u8) -> bool {
         self.0 & way != 0
     }
 }
 
 impl Range {
     pub const ANY: Self =
-        Self { low: f64::NEG_INFINITY, high: f64::INFINITY, nan: true, whole: false };
-    const NAN: Self = Self { low: f64::INFINITY, high: f64::NEG_INFINITY, nan: true, whole: true };
+        Self { low: f64::NEG_INFINITY, high: f64::INFINITY, nan: true, whole: false, stride: 1 };
+    const NAN: Self =
+        Self { low: f64::INFINITY, high: f64::NEG_INFINITY, nan: true, whole: true, stride: 0 };
 
     pub fn point(value: f64) -> Self {
         let whole = value.is_infinite() || value.fract() == 0.0;
-        if value.is_nan() { Self::NAN } else { Self { low: value, high: value, nan: false, whole } }
+        let stride = if whole && value.abs() <= EXACT { value.abs() as u64 } else { 1 };
+        let point = Self { low: value, high: value, nan: false, whole, stride };
+        if value.is_nan() { Self::NAN } else { point }
     }
 
     pub fn integers(low: f64, high: f64) -> Self {
-        Self { low, high, nan: false, whole: true }
+        Self { low, high, nan: false, whole: true, stride: 1 }
     }
 
     fn is_empty(self) -> bool {
@@ -85,13 +94,18 @@ impl Range {
         }
     }
 
+    pub fn without_negatives(self) -> Self {
+        Self { low: self.low.max(0.0), ..self }
+    }
+
     pub fn or_nan(self) -> Self {
         Self { nan: true, ..self }
     }
 
     pub fn join(self, other: Self) -> Self {
         let (nan, whole) = (self.nan || other.nan, self.whole && other.whole);
-        Self { low: self.low.min(other.low), high: self.high.max(other.high), nan, whole }
+        let stride = gcd(self.stride, other.stride);
+        Self { low: self.low.min(other.low), high: self.high.max(other.high), nan, whole, stride }
     }
 
     /// Gives up each bound that has moved since `earlier`, so that a search for bounds ends.
@@ -123,7 +137,9 @@ impl Range {
             self.low = self.low.max(if is_strict { other.low.next_up() } else { other.low });
         }
         if self.whole {
-            Self { low: self.low.ceil(), high: self.high.floor(), ..self }
+            let stride = if self.is_exact() { self.stride.max(1) as f64 } else { 1.0 };
+            let low = (self.low.ceil() / stride).ceil() * stride;
+            Self { low, high: (self.high.floor() / stride).floor() * stride, ..self }
         } else {
             self
         }
@@ -136,6 +152,11 @@ impl Range {
         } else {
             Self { low: self.low.floor(), high: self.high.ceil(), whole: true, ..self }
         }
+    }
+
+    /// What a sum of so many of its values can be, if it is not rounded.
+    pub fn total(self, count: Self) -> Self {
+        Self { stride: 1, ..self.calculate(Op::Multiply, count) }
     }
 
     /// What an arithmetic operator can give. Rounding keeps order, so the corners bound it.
@@ -157,6 +178,7 @@ impl Range {
                     high: left.high.clamp(0.0, bound),
                     nan,
                     whole,
+                    stride: 1,
                 }
             }
             _ => {
@@ -171,7 +193,13 @@ impl Range {
                 let beside = if op == Op::Multiply { Self::point(0.0).or_nan() } else { Self::ANY };
                 let corners = corners
                     .map(|corner| if corner.is_nan() { beside } else { Self::point(corner) });
-                Self { whole, ..corners.fold(Self { nan, ..Self::NAN }, Self::join) }
+                let hull = Self { whole, ..corners.fold(Self { nan, ..Self::NAN }, Self::join) };
+                let stride = match op {
+                    _ if !hull.is_exact() => 1,
+                    Op::Multiply => left.stride.checked_mul(right.stride).unwrap_or(1),
+                    _ => gcd(left.stride, right.stride),
+                };
+                Self { stride, ..hull }
             }
         }
     }
@@ -183,8 +211,8 @@ mod tests {
 
     use super::*;
 
-    const SAMPLES: [f64; 10] =
-        [f64::NEG_INFINITY, -1e308, -3.0, -0.5, 0.0, 1.0, 2.0, 1e308, f64::INFINITY, f64::NAN];
+    const SAMPLES: [f64; 11] =
+        [f64::NEG_INFINITY, -1e308, -3.0, -0.5, 0.0, 1.0, 2.0, 6.0, 1e308, f64::INFINITY, f64::NAN];
 
     /// Every range between two samples, with each sample in it.
     fn members() -> Vec<(Range, f64)> {
@@ -201,7 +229,9 @@ mod tests {
         if value.is_nan() {
             range.nan
         } else {
-            range.contains(value) && (!range.whole || Range::point(value).whole)
+            let is_multiple =
+                value == 0.0 || value.is_infinite() || value % range.stride as f64 == 0.0;
+            range.contains(value) && (!range.whole || is_multiple)
         }
     }
 

@@ -8,10 +8,11 @@ use super::logic::Logic;
 use super::shape::Shape;
 use super::survey::Notes;
 use super::term::{FALSE, Id, TRUE, Term};
-use crate::xml::{Name, Tag};
+use crate::xml::{Name, Tag, TagId, ns};
 
-/// For each store, a shape that covers all that the process writes to it.
-pub type Shapes = BTreeMap<Key, Shape>;
+/// For each store, a shape that covers all that the process writes to it; and with a loop, all that
+/// it holds between that loop's rounds.
+pub type Shapes = BTreeMap<(Key, Option<TagId>), Shape>;
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct Slot {
@@ -116,7 +117,8 @@ impl<'a> Run<'a> {
     /// Lets each store keep its value, or take any that the process writes to it.
     pub fn forget(&mut self, cause: Id, keys: impl IntoIterator<Item = Key>) {
         for key in keys {
-            let (Some(written), slot) = (self.shapes.get(&key), self.state.slot(key)) else {
+            let (Some(written), slot) = (self.shapes.get(&(key, None)), self.state.slot(key))
+            else {
                 continue;
             };
             let shape = if slot.is_set == FALSE {
@@ -124,13 +126,24 @@ impl<'a> Run<'a> {
             } else {
                 written.join(self.logic.shape(slot.value))
             };
-            let inputs = [cause, self.key_term(key), slot.is_set, slot.value];
-            let (key_term, became_set) =
-                (self.logic.key("forgotten", &inputs), self.logic.holds("set", &inputs));
-            let value = self.logic.instance(key_term, &shape);
-            let is_set = self.logic.or(slot.is_set, became_set);
-            self.state.set(key, Slot { is_set, value });
+            self.forget_as(cause, key, &shape);
         }
+    }
+
+    /// Lets a store have any value of a shape, which must cover its present one.
+    pub fn forget_as(&mut self, cause: Id, key: Key, shape: &Shape) {
+        let slot = self.state.slot(key);
+        let inputs = [cause, self.key_term(key), slot.is_set, slot.value];
+        let (key_term, became_set) =
+            (self.logic.key("forgotten", &inputs), self.logic.holds("set", &inputs));
+        let (value, was_set) = (self.logic.instance(key_term, shape), self.stays_set(key));
+        let is_set = self.logic.or(was_set, became_set);
+        self.state.set(key, Slot { is_set, value });
+    }
+
+    /// A condition under which a store has a value, whatever the process writes to it from now on.
+    pub fn stays_set(&self, key: Key) -> Id {
+        if self.reader.losable.contains(&key) { FALSE } else { self.state.slot(key).is_set }
     }
 
     /// Takes one indivisible step, made of these tags. Where it shares stores with concurrent
@@ -182,7 +195,7 @@ impl<'a> Run<'a> {
     /// Raises a standard fault if a condition holds.
     pub fn fail_if(&mut self, condition: Id, local: &str) {
         if condition != FALSE {
-            let name = Name::new(self.reader.process.root().name().namespace(), local);
+            let name = Name::new(ns::BPEL, local);
             let fault = self.logic.make(Term::Name(name));
             self.escape_if(condition, fault);
         }

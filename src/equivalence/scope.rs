@@ -8,7 +8,7 @@ use super::normal;
 use super::run::{EXIT, Escape, Run, State};
 use super::term::{FALSE, Id, TRUE, Term};
 use crate::bpel::{self, Declaration, declarations, is_yes};
-use crate::xml::Tag;
+use crate::xml::{Name, Tag};
 
 /// The `catch`es of a scope or an `invoke`, then its `catchAll`.
 pub fn fault_handlers(scope: Tag) -> impl Iterator<Item = Tag> {
@@ -134,27 +134,40 @@ impl Run<'_> {
 
     /// For each handler, the condition that it takes a fault which those before it did not.
     fn route(&mut self, handlers: &[Tag], fault: Id) -> Vec<Id> {
-        let (name, has_data) = match self.logic.term(fault) {
-            Term::Name(name) => (Some(*name), false),
-            Term::Unknown("thrown", inputs)
-                if let Term::Name(name) = self.logic.term(inputs[0]) =>
-            {
-                (Some(*name), true)
-            }
-            _ => (None, true),
+        let name_in =
+            |id| if let Term::Name(name) = self.logic.term(id) { Some(*name) } else { None };
+        // The fault's name, whether it may have data, and that data's type if it is a message.
+        let (name, has_data, message) = match self.logic.term(fault) {
+            Term::Name(name) => (Some(*name), false, None),
+            Term::Unknown("thrown", inputs) => (name_in(inputs[0]), true, name_in(inputs[1])),
+            _ => (None, true, None),
         };
         let is_candidate = |catch: &Tag| {
-            let own = catch.qname("faultName").ok().flatten();
-            (has_data || catch.attribute("faultVariable").is_none())
-                && own.zip(name).is_none_or(|(own, name)| own == name)
+            let fits = |attribute, given: Option<Name>| {
+                let own = catch.qname(attribute).ok().flatten();
+                own.zip(given).is_none_or(|(own, given)| own == given)
+            };
+            let is_eligible = match catch.attribute("faultVariable") {
+                Some(_) => has_data && fits("faultMessageType", message),
+                None => catch.attribute("faultName").is_some(),
+            };
+            is_eligible && fits("faultName", name)
         };
-        let all =
-            handlers.iter().filter(|handler| handler.local() == "catch" && is_candidate(handler));
-        let all = self.logic.text(&all.map(|catch| normal::head(*catch)).join(""));
+        let candidates = handlers.iter().filter(|it| it.local() == "catch" && is_candidate(it));
+        let is_certain = |catch: &Tag| match catch.attribute("faultVariable") {
+            Some(_) => message.is_some() && catch.attribute("faultElement").is_none(),
+            None => name.is_some(),
+        };
+        // Section 12.5 prefers a catch that names the fault, and then one that takes its data.
+        let rank =
+            |catch: &&Tag| ["faultName", "faultVariable"].map(|it| catch.attribute(it).is_none());
+        let winner =
+            candidates.clone().all(is_certain).then(|| candidates.clone().min_by_key(rank));
+        let all = self.logic.text(&candidates.map(|catch| normal::head(*catch)).join(""));
         let takes = |handler: &Tag| match handler.local() {
             "catchAll" => TRUE,
             _ if !is_candidate(handler) => FALSE,
-            _ if !has_data && handler.attribute("faultName").is_some() => TRUE,
+            _ if let Some(winner) = winner => Id::from(winner == Some(handler)),
             _ => {
                 let own = self.logic.text(&normal::head(*handler));
                 self.logic.holds("catches", &[fault, all, own])

@@ -1,17 +1,16 @@
 //! Paths through symbolic trees.
 
-use foldhash::HashSet;
-
 use super::range::Range;
 use super::run::Run;
 use super::shape::{Scalar, Shape};
 use super::term::{Id, Term};
-use crate::schema::{Declared, Schema, TypeId, UNBOUNDED};
+use crate::schema::{Schema, UNBOUNDED};
 use crate::xml::{Name, Tag};
 use crate::xpath::syntax::{Axis, Op, Step, Test};
 
 /// The longest list of fixed length whose members each get a term.
 const MAX_LISTED: u32 = 8;
+const MOST_NODES: f64 = u32::MAX as f64;
 
 #[derive(Clone)]
 pub enum Nodes {
@@ -26,29 +25,11 @@ pub enum Nodes {
 
 /// A test of an element's name: its local name, and its namespace if that counts.
 #[derive(Clone, Copy)]
-pub struct Wanted(&'static str, Option<&'static str>);
+pub struct Wanted(pub &'static str, Option<&'static str>);
 
 impl Wanted {
     pub fn admits(self, name: Name) -> bool {
         name.local() == self.0 && self.1.is_none_or(|namespace| namespace == name.namespace())
-    }
-}
-
-/// The shape of an element that is valid for its declaration.
-pub fn valid_shape(schema: &Schema, name: Name, declared: Declared) -> Shape {
-    let ty = schema.type_of(declared);
-    let may_be_empty = matches!(declared, Declared::Element(element)
-        if schema[element].nillable || schema[element].default.is_some() || schema[element].fixed.is_some());
-    // Through `xsi:type`, an element may have the children of any type derived from its own.
-    let is_open = || {
-        schema[ty].has_wildcard()
-            || schema[ty].name.is_some() && schema.concrete_subtypes(ty).any(|other| other != ty)
-    };
-    match &schema[ty].simple {
-        _ if may_be_empty => Shape::Open(name),
-        Some(_) => Shape::Element(name, vec![Shape::Scalar(Scalar::valid(schema, ty))]),
-        None if is_open() => Shape::Open(name),
-        None => Shape::Valid(name, ty),
     }
 }
 
@@ -68,47 +49,36 @@ impl Run<'_> {
         }
     }
 
-    /// The shapes of the children of any element of this shape, if they are known.
-    fn inside(&self, shape: &Shape) -> Option<Vec<Shape>> {
-        match shape {
-            Shape::Scalar(_) => Some(Vec::new()),
-            Shape::Element(_, children) => Some(children.clone()),
-            Shape::Valid(_, ty) => {
-                let children = self.schema().children(*ty).iter();
-                Some(
-                    children
-                        .map(|child| valid_shape(self.schema(), child.name, child.element.into()))
-                        .collect(),
-                )
-            }
-            Shape::Open(_) | Shape::Any => None,
-        }
+    /// The plain steps to children that select what a step does, from elements of this shape.
+    pub fn plain_steps(&self, at: Tag, step: &Step, shape: &Shape) -> Option<Vec<Wanted>> {
+        let wanted = self.wanted(at, step)?;
+        let route = if step.is_deep() { shape.outline().route(wanted.0)? } else { Vec::new() };
+        Some(route.into_iter().map(|local| Wanted(local, None)).chain([wanted]).collect())
     }
 
-    /// Whether a name can be nowhere deeper than among the children, so that `//` means `/`.
-    pub fn is_shallow(&self, shape: &Shape, wanted: Wanted) -> bool {
-        let Some(mut pending) = self.inside(shape) else { return false };
-        let mut seen = HashSet::<TypeId>::default();
-        while let Some(shape) = pending.pop() {
-            if matches!(shape, Shape::Valid(_, ty) if !seen.insert(ty)) {
-                continue;
-            }
-            match self.inside(&shape) {
-                Some(children)
-                    if !children
-                        .iter()
-                        .any(|child| child.name().is_some_and(|name| wanted.admits(name))) =>
-                {
-                    pending.extend(children);
-                }
-                _ => return false,
+    pub fn wanted_term(&mut self, Wanted(local, namespace): Wanted) -> Id {
+        self.logic.text(&format!("{namespace:?}{local}"))
+    }
+
+    /// The children of some nodes that have a name.
+    pub fn children_of(&mut self, parents: &Nodes, wanted: Wanted) -> Option<Nodes> {
+        match parents {
+            Nodes::Listed(none) if none.is_empty() => Some(parents.clone()),
+            Nodes::Listed(all) if let [parent] = all[..] => self.children(parent, wanted),
+            _ => {
+                let (key, count) = (self.key_of(parents), self.count(parents));
+                self.children_of_each(
+                    key,
+                    self.logic.bounds(count),
+                    &self.shape_of(parents),
+                    wanted,
+                )
             }
         }
-        true
     }
 
     /// The children of one node that have a name.
-    pub fn children(&mut self, parent: Id, wanted: Wanted) -> Option<Nodes> {
+    fn children(&mut self, parent: Id, wanted: Wanted) -> Option<Nodes> {
         let parent = self.logic.settle(parent);
         if let Term::Element(_, _, children) = self.logic.term(parent) {
             let positions = self.positions(children, wanted)?;
@@ -118,6 +88,24 @@ impl Run<'_> {
         self.children_of_each(parent, Range::point(1.0), &shape, wanted)
     }
 
+    /// An element's attributes and children, if it is known which it has.
+    pub fn opened(&mut self, element: Id) -> Option<(Id, Vec<Id>)> {
+        if let Term::Element(_, attributes, children) = self.logic.term(element) {
+            return Some((*attributes, children.clone()));
+        }
+        let Shape::Valid(_, ty, _) = *self.logic.shape(element) else { return None };
+        let declared = self.schema().children(ty).iter();
+        let names = declared.map(|it| (it.min == 1 && it.max == 1).then_some(it.name));
+        let names: Vec<_> = names.collect::<Option<_>>()?;
+        // This stands for the text between the children, and for their order.
+        let mut children = vec![self.logic.unknown("layout", &[element], Shape::TEXT)];
+        for name in names {
+            let found = self.children(element, Wanted(name.local(), Some(name.namespace())))?;
+            children.push(self.first(&found)?);
+        }
+        Some((self.logic.key("attributes of", &[element]), children))
+    }
+
     /// Which of these children have a name, if all their names are known.
     pub fn positions(&self, children: &[Id], wanted: Wanted) -> Option<Vec<usize>> {
         let shapes = children.iter().map(|child| self.logic.shape(*child));
@@ -125,33 +113,44 @@ impl Run<'_> {
             .clone()
             .enumerate()
             .filter(|(_, shape)| shape.name().is_some_and(|name| wanted.admits(name)));
-        shapes.clone().all(|shape| *shape != Shape::Any).then(|| named.map(|(at, _)| at).collect())
+        shapes
+            .clone()
+            .all(|shape| !matches!(shape, Shape::Any(_)))
+            .then(|| named.map(|(at, _)| at).collect())
     }
 
     /// The children of a number of nodes of one shape.
-    pub fn children_of_each(
+    fn children_of_each(
         &mut self,
         parents: Id,
         count: Range,
         shape: &Shape,
         wanted: Wanted,
     ) -> Option<Nodes> {
-        let Shape::Valid(_, ty) = *shape else { return None };
+        let Shape::Valid(_, ty, _) = *shape else {
+            let (name, outline) = (self.wanted_term(wanted), shape.outline().of_children(wanted.0));
+            let shape = match wanted.1 {
+                Some(namespace) => Shape::Open(Name::new(namespace, wanted.0), outline),
+                None => Shape::Any(outline),
+            };
+            let key = self.logic.key("children", &[parents, name]);
+            return Some(Nodes::Some { key, count: Range::integers(0.0, MOST_NODES), shape });
+        };
         let mut found =
             self.schema().children(ty).iter().filter(|child| wanted.admits(child.name)).copied();
         let (child, None) = (found.next(), found.next()) else { return None };
         let Some(child) = child else { return Some(Nodes::Listed(Vec::new())) };
-        let most = if child.max == UNBOUNDED { f64::from(u32::MAX) } else { f64::from(child.max) };
-        let count = count.calculate(Op::Multiply, Range::integers(f64::from(child.min), most));
+        let most = if child.max == UNBOUNDED { MOST_NODES } else { f64::from(child.max) };
+        let count = Range::integers(f64::from(child.min), most).total(count);
         let name = self.logic.make(Term::Name(child.name));
         let key = self.logic.key("children", &[parents, name]);
-        let shape = valid_shape(self.schema(), child.name, child.element.into());
+        let shape = self.reader.valid_shape(child.name, child.element.into());
         Some(self.nodes(key, count, shape))
     }
 
     /// An attribute of each of some elements. After `//`, they must have no elements inside.
     pub fn attributes(&mut self, at: Tag, owners: &Nodes, step: &Step) -> Option<Nodes> {
-        let (Shape::Valid(_, ty), Test::Name(name), []) =
+        let (Shape::Valid(_, ty, _), Test::Name(name), []) =
             (self.shape_of(owners), &step.test, &*step.predicates)
         else {
             return None;
@@ -167,7 +166,7 @@ impl Run<'_> {
         let (count, inputs) =
             (self.count(owners), [self.key_of(owners), self.logic.make(Term::Name(name))]);
         let key = self.logic.key("attributes named", &inputs);
-        Some(self.nodes(key, self.logic.bounds(count).calculate(Op::Multiply, each), shape))
+        Some(self.nodes(key, each.total(self.logic.bounds(count)), shape))
     }
 
     /// A list, with a term for each member if its length is fixed and short.

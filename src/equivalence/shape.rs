@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use ecow::EcoString;
 
+use super::outline::{Outline, TOP};
 use super::range::Range;
 use crate::schema::{Bound, Primitive, Schema, TypeId, WhiteSpace};
 use crate::xml::{Name, parse_number, trim};
@@ -15,12 +16,13 @@ const MAX_WORDS: usize = 32;
 pub enum Shape {
     Scalar(Scalar),
     /// An element that is valid for a complex type, and is not nil.
-    Valid(Name, TypeId),
+    Valid(Name, TypeId, Outline),
     /// An element that is not nil, with these children.
     Element(Name, Vec<Shape>),
-    /// An element with any content.
-    Open(Name),
-    Any,
+    /// An element with any content that an outline allows.
+    Open(Name, Outline),
+    /// Anything. If it is an element, it keeps to the outline.
+    Any(Outline),
 }
 
 /// A text or a number. Variables hold a number as its spelling, so one shape serves both.
@@ -89,6 +91,7 @@ impl Scalar {
                         high,
                         nan: false,
                         whole,
+                        stride: 1,
                     }),
                     ..Self::ANY
                 }
@@ -116,17 +119,34 @@ impl Scalar {
 
 impl Shape {
     pub const TEXT: Self = Self::Scalar(Scalar::ANY);
+    pub const ANY: Self = Self::Any(Outline::UNKNOWN);
 
     pub fn number(range: Range) -> Self {
         Self::Scalar(Scalar { range, spelling: Spelling::Number, words: None })
     }
 
     pub fn name(&self) -> Option<Name> {
-        if let Self::Element(name, _) | Self::Valid(name, _) | Self::Open(name) = self {
+        if let Self::Element(name, _) | Self::Valid(name, ..) | Self::Open(name, _) = self {
             Some(*name)
         } else {
             None
         }
+    }
+
+    pub fn outline(&self) -> Outline {
+        let children = match self {
+            Self::Scalar(_) => &[][..],
+            Self::Element(_, children) => children,
+            Self::Valid(.., outline) | Self::Open(_, outline) | Self::Any(outline) => {
+                return outline.clone();
+            }
+        };
+        let names = children.iter().filter_map(Self::name).map(|name| (TOP, name.local()));
+        children.iter().fold(names.collect(), |outline, child| match (child, child.name()) {
+            (Self::Scalar(_), _) => outline,
+            (_, Some(name)) => outline.with_content(name.local(), &child.outline()),
+            (_, None) => Outline::UNKNOWN,
+        })
     }
 
     pub fn scalar(&self) -> &Scalar {
@@ -155,7 +175,11 @@ impl Shape {
             }
             _ if self == other => self.clone(),
             _ => {
-                self.name().filter(|name| other.name() == Some(*name)).map_or(Self::Any, Self::Open)
+                let outline = self.outline().join(&other.outline());
+                match self.name().filter(|name| other.name() == Some(*name)) {
+                    Some(name) => Self::Open(name, outline),
+                    None => Self::Any(outline),
+                }
             }
         }
     }

@@ -12,15 +12,14 @@ use itertools::Itertools;
 
 use super::access::{Key, Reader};
 use super::logic::Logic;
-use super::range::Range;
 use super::run::{Escape, Rivals, Run, Shapes, State};
 use super::scope::is_self_contained;
 use super::shape::Shape;
 use super::term::{Id, TRUE, Term, Terms};
-use crate::bpel::{self, activities, declarations, is_yes};
+use crate::bpel::{self, activities, declarations};
 use crate::xml::{Tag, TagId};
 
-const MAX_ROUNDS: usize = 12;
+const MAX_ROUNDS: usize = 16;
 /// How many rounds pass before shapes are widened.
 const EXACT_ROUNDS: usize = 2;
 /// How many times each activity may be visited, on average.
@@ -40,6 +39,13 @@ pub struct Visit {
 pub struct Notes {
     visits: HashMap<TagId, Vec<Visit>>,
     written: Shapes,
+}
+
+impl Notes {
+    pub fn cover(&mut self, key: Key, between_rounds: Option<TagId>, shape: &Shape) {
+        let known = self.written.entry((key, between_rounds));
+        known.and_modify(|known| *known = known.join(shape)).or_insert_with(|| shape.clone());
+    }
 }
 
 pub struct Survey {
@@ -101,11 +107,7 @@ impl Run<'_> {
     pub fn note_write(&mut self, key: Key, value: Id) -> Id {
         let Some(notes) = self.notes.as_mut().filter(|_| !self.state.is_dead) else { return value };
         let shape = self.logic.shape(value).clone();
-        notes
-            .written
-            .entry(key)
-            .and_modify(|known| *known = known.join(&shape))
-            .or_insert_with(|| shape.clone());
+        notes.cover(key, None, &shape);
         match self.logic.term(value) {
             Term::Sum(sum) if sum.parts.len() > MAX_NOTED_PARTS => {
                 self.logic.unknown("earlier", &[value], shape)
@@ -121,30 +123,30 @@ impl Run<'_> {
     }
 
     /// An event unlike any other of this run.
-    fn moment(&mut self) -> Id {
+    pub fn moment(&mut self) -> Id {
         self.fuel = self.fuel.saturating_sub(1);
         let serial = self.logic.number(self.fuel as f64);
         self.event("moment", &[serial])
     }
 
-    fn may_fail_now(&mut self) {
+    pub fn may_fail_now(&mut self) {
         let event = self.moment();
         self.may_fail(event);
     }
 
-    fn forget_now(&mut self, keys: impl IntoIterator<Item = Key>) {
+    pub fn forget_now(&mut self, keys: impl IntoIterator<Item = Key>) {
         let event = self.moment();
         self.forget(event, keys);
     }
 
     /// Visits code that may or may not run, and whose effects are accounted for elsewhere.
-    fn aside(&mut self, act: impl FnOnce(&mut Self)) {
+    pub fn aside(&mut self, act: impl FnOnce(&mut Self)) {
         let chance = self.chance();
         self.under(chance, act);
     }
 
     /// The stores that some code writes, other than those that it declares.
-    fn shared_writes<'t>(&self, tags: impl IntoIterator<Item = Tag<'t>>) -> BTreeSet<Key> {
+    pub fn shared_writes<'t>(&self, tags: impl IntoIterator<Item = Tag<'t>>) -> BTreeSet<Key> {
         let outer = |tag: Tag<'t>| {
             let keys = self.reader.written(tag).into_iter().map(|store| store.key);
             keys.filter(move |key| !tag.document().tag(key.0).lineage().contains(&tag))
@@ -153,7 +155,7 @@ impl Run<'_> {
     }
 
     /// Runs beside branches that write these stores, any of which may fault first.
-    fn beside(&mut self, written: &BTreeSet<Key>, act: impl FnOnce(&mut Self)) {
+    pub fn beside(&mut self, written: &BTreeSet<Key>, act: impl FnOnce(&mut Self)) {
         let all = self.rivals.as_deref().map_or_else(|| written.clone(), |outer| outer | written);
         let (outer, first) = (self.rivals.replace(Arc::new(all)), self.escapes.len());
         act(self);
@@ -213,7 +215,7 @@ impl Run<'_> {
         }
     }
 
-    fn measure_all(&mut self, holder: Tag) {
+    pub fn measure_all(&mut self, holder: Tag) {
         holder
             .children()
             .filter(|child| bpel::holds_expression(*child))
@@ -232,51 +234,6 @@ impl Run<'_> {
             self.exchange(event);
         }
         self.execute_inside(event);
-    }
-
-    /// The rounds of a loop that are left, if a condition says that there are any.
-    pub fn survey_loop(&mut self, tag: Tag, goes_on: Id) {
-        let rounds = |run: &mut Self| {
-            run.execute_inside(tag);
-            run.forget_now(run.shared_writes([tag]));
-            let condition = run.decide(tag.child("condition"));
-            let goes_on = if tag.local() == "while" { condition } else { run.logic.not(condition) };
-            run.branch(
-                goes_on,
-                |run| {
-                    run.execute_inside(tag);
-                    run.state.is_dead = true
-                },
-                |_| {},
-            );
-        };
-        self.branch(goes_on, rounds, |_| {});
-    }
-
-    fn survey_for_each(&mut self, each: Tag) {
-        let [first, last] = ["startCounterValue", "finalCounterValue"].map(|name| {
-            let value = each.child(name).map(|bound| self.measure(bound));
-            value
-                .map(|value| self.number(&value))
-                .map_or(Range::ANY, |number| self.logic.range(number))
-        });
-        each.named("completionCondition").for_each(|condition| self.measure_all(condition));
-        let counters =
-            Range::integers(first.low.max(0.0).floor(), last.high.min(f64::from(u32::MAX)).ceil());
-        let written = self.shared_writes([each]);
-        self.forget_now(written.iter().copied());
-        self.may_fail_now();
-        self.aside(|run| {
-            let event = run.moment();
-            let counter = run.logic.instance(event, &Shape::number(counters));
-            run.write((each.id(), 0), counter);
-            if is_yes(each, "parallel") {
-                run.beside(&written, |run| run.execute_inside(each))
-            } else {
-                run.execute_inside(each)
-            }
-        });
-        self.forget_now(written);
     }
 
     fn survey_flow(&mut self, flow: Tag) {
@@ -303,9 +260,10 @@ impl Run<'_> {
     /// Visits a handler that runs at some later time.
     fn survey_late(&mut self, handler: Option<Tag>) {
         let Some(handler) = handler else { return };
-        let (everything, first) = (self.shapes.keys().copied().collect(), self.escapes.len());
+        let everything: BTreeSet<_> = self.shapes.keys().map(|(key, _)| *key).collect();
+        let first = self.escapes.len();
         self.aside(|run| {
-            run.forget_now(run.shapes.keys().copied());
+            run.forget_now(everything.iter().copied());
             match run.reader.compensates_concurrently {
                 true => run.beside(&everything, |run| run.execute_inside(handler)),
                 false => run.execute_inside(handler),

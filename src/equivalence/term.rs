@@ -71,6 +71,10 @@ pub struct Sum {
 }
 
 impl Sum {
+    pub fn constant(constant: i64) -> Self {
+        Self { constant, parts: Vec::new() }
+    }
+
     /// `self + factor * other`, or `None` if a factor outgrows what a double holds exactly.
     pub fn plus(&self, factor: i64, other: &Self) -> Option<Self> {
         let add = |own: i64, added: i64| {
@@ -103,6 +107,12 @@ impl Sum {
     }
 }
 
+/// What an operator can give, from the ranges of its operands.
+pub fn result_range(op: Op, [a, b]: [Id; 2], range_of: impl Fn(Id) -> Range) -> Range {
+    let range = range_of(a).calculate(op, range_of(b));
+    if op == Op::Multiply && a == b { range.without_negatives() } else { range }
+}
+
 type Table = IndexMap<Term, Shape, foldhash::fast::RandomState>;
 
 /// A table of terms. Its clones share those that were in it when it was frozen.
@@ -115,7 +125,7 @@ pub struct Terms {
 impl Default for Terms {
     fn default() -> Self {
         let own =
-            [false, true].map(|value| (Term::Boolean(value), Shape::Any)).into_iter().collect();
+            [false, true].map(|value| (Term::Boolean(value), Shape::ANY)).into_iter().collect();
         Self { frozen: Arc::default(), own }
     }
 }
@@ -162,15 +172,15 @@ impl Terms {
             Term::Number(bits) => Shape::number(Range::point(f64::from_bits(*bits))),
             Term::Text(text) => Shape::Scalar(Scalar::word(text)),
             Term::Sum(sum) => Shape::number(sum.range(|id| terms.bounds(id))),
-            Term::Arithmetic(op, [a, b]) => {
-                Shape::number(terms.bounds(*a).calculate(*op, terms.bounds(*b)))
+            Term::Arithmetic(op, pair) => {
+                Shape::number(result_range(*op, *pair, |id| terms.bounds(id)))
             }
             Term::Element(name, _, children) => Shape::Element(
                 *name,
                 children.iter().map(|child| terms.shape(*child).clone()).collect(),
             ),
             Term::Choice([_, a, b]) => terms.shape(*a).join(terms.shape(*b)),
-            _ => Shape::Any,
+            _ => Shape::ANY,
         })
     }
 
@@ -181,7 +191,7 @@ impl Terms {
 
     /// A term that only identifies its label and inputs.
     pub fn key(&mut self, label: &'static str, inputs: &[Id]) -> Id {
-        self.unknown(label, inputs, Shape::Any)
+        self.unknown(label, inputs, Shape::ANY)
     }
 
     pub fn holds(&mut self, label: &'static str, inputs: &[Id]) -> Id {

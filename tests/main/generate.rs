@@ -17,12 +17,19 @@ const RECORD: &str = r#"<types><xsd:schema targetNamespace="urn:tiny">
       <xsd:element name="flag" type="xsd:boolean"/>
       <xsd:element name="extra" type="xsd:unsignedByte" minOccurs="0"/>
       <xsd:element name="item" type="xsd:byte" minOccurs="0" maxOccurs="unbounded"/>
+      <xsd:element name="box" type="t:Box" minOccurs="0"/>
+    </xsd:sequence></xsd:complexType>
+    <xsd:complexType name="Box"><xsd:sequence>
+      <xsd:element name="c" type="xsd:int"/>
+      <xsd:element name="lid"><xsd:complexType><xsd:sequence>
+        <xsd:element name="d" type="xsd:int"/>
+      </xsd:sequence></xsd:complexType></xsd:element>
     </xsd:sequence></xsd:complexType>
   </xsd:schema></types>
   <message name="sorry"><part name="why" type="xsd:int"/></message>
   <message name="question"><part name="p" type="t:Record"/>"#;
 const SAMPLE: &str = "<p xmlns=''><a>1</a><b>2</b><price>3</price><ratio>4</ratio><word>w</word>\
-    <flag>true</flag><extra>5</extra></p><n>";
+    <flag>true</flag><extra>5</extra><box><c>6</c><lid><d>7</d></lid></box></p><n>";
 
 /// A tiny project whose question also has the record `$in.p`, and whose operation has a fault.
 fn project(body: &str) -> Project {
@@ -67,6 +74,7 @@ fn rare_conditions_are_met_exactly() {
         (when("$in.p/price * 4 = 49382.68"), "<price>12345.67</price>"),
         (when("concat('#', $in.p/word) = '#open sesame'"), "<word>open sesame</word>"),
         (when("count($in.p/item[. * 2 = 154]) > 1"), "<item>77</item><item>77</item>"),
+        (when("$in.p/b != 7 and not($in.p/b &lt; 7 or $in.p/b > 7)"), "<b>+"),
     ];
     for (change, expected) in cases {
         let found =

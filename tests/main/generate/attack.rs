@@ -13,7 +13,7 @@ use rand::seq::IndexedRandom;
 
 /// Each `@` and letter stands for a random choice from that letter's list. Those before the empty
 /// one are the choices that end the nesting.
-const GRAMMAR: [(char, &[&str]); 6] = [
+const GRAMMAR: [(char, &[&str]); 8] = [
     ('V', &["$x", "$y", "$out.r"]),
     ('K', &["0", "1", "2", "10", "255", "-1", "0.5"]),
     ('R', &["=", "!=", "&lt;", "&lt;=", "&gt;", "&gt;="]),
@@ -37,6 +37,10 @@ const GRAMMAR: [(char, &[&str]); 6] = [
             "(@N) div @K",
             "(@N) mod 2",
             "floor(@N)",
+            "ceiling((@N) div 3)",
+            "($x - floor($x div 10))",
+            "5 * (@N)",
+            "count($in.p//d)",
             "sum($in.p/item)",
             "number($in.p/word)",
             "number($in.p/item[@K])",
@@ -58,6 +62,23 @@ const GRAMMAR: [(char, &[&str]); 6] = [
             "not(@C)",
         ],
     ),
+    ('P', &["c", "d", "lid", "lid/c", "lid/d"]),
+    (
+        'T',
+        &[
+            "{$b/@P := @N}",
+            "{$b/@P := $b/@P}",
+            "{$b := $in.p/box/lid}",
+            "{$b/@P := <literal><e xmlns=''><c>1</c><d>2</d></e></literal>}",
+            "{$b := <literal><e xmlns=''><c>3</c><lid><c>4</c></lid></e></literal>}",
+            "{$b := bpel:doXslTransform('lift.xsl', $b)}",
+            "",
+            "{if @C}@T</if>",
+            "<sequence>@T@T</sequence>",
+            "<forEach counterName='j' parallel='no'><startCounterValue>1</startCounterValue>\
+         <finalCounterValue>count($in.p/item)</finalCounterValue><scope>@T</scope></forEach>",
+        ],
+    ),
     (
         'A',
         &[
@@ -69,6 +90,11 @@ const GRAMMAR: [(char, &[&str]); 6] = [
             "{ask right}",
             "<empty/>",
             "{wait PT1S}",
+            "{if $in.n @R $x}{$x := $in.n}</if>",
+            "{if $in.p/a @R $y}{$y := $in.p/a}</if>",
+            "{if $x @R $in.p/a}{@V := $x - $in.p/a}</if>",
+            "{if @C}{$y := $y + 5}<else>{$y := $y - 10}</else></if>",
+            "<assign><copy><from variable='y'/><to variable='out' part='r'/></copy></assign>",
             "",
             "<sequence>@A@A</sequence>",
             "<sequence>@A@A@A</sequence>",
@@ -91,9 +117,28 @@ const GRAMMAR: [(char, &[&str]); 6] = [
          {while $i &lt; 2}<sequence>@A{$i := $i + 1}</sequence></while></scope>",
             "<forEach counterName='j' parallel='no'><startCounterValue>1</startCounterValue>\
          <finalCounterValue>count($in.p/item)</finalCounterValue><scope>@A</scope></forEach>",
+            "<scope><variables><variable name='k' type='xsd:int'><from>count($in.p/item)</from>\
+         </variable></variables>{while $k @R 0}<sequence>@A{if $k @R @K}{@V := $k}</if>\
+         {$k := $k - 1}{if -3 > $k}<exit/></if></sequence></while></scope>",
+            "<scope xmlns:bpel='http://docs.oasis-open.org/wsbpel/2.0/process/executable'><variables>\
+         <variable name='b' type='t:Box'><from>$in.p/box</from></variable></variables>\
+         <sequence>@T@T{$out.r := $out.r + 100 * count($b/@P) + sum($b/@P)}</sequence></scope>",
+            "<scope><faultHandlers><catch faultName='t:sorry'>@A</catch>\
+         <catch faultVariable='f' faultMessageType='t:answer'>{@V := $f.r}</catch>\
+         <catch faultName='t:sorry' faultVariable='f' faultMessageType='t:question'>@A</catch>\
+         </faultHandlers><sequence>{if @C}<throw faultName='t:sorry' faultVariable='out'/></if>\
+         {if @C}<throw faultName='t:other' faultVariable='out'/></if>\
+         <throw faultName='t:sorry' faultVariable='in'/></sequence></scope>",
+            "<scope><variables><variable name='m' messageType='t:question'/></variables>\
+         <sequence>{$m.n := @N}{if @C}{$m.p := $in.p}</if>{$in := $m}@A</sequence></scope>",
         ],
     ),
 ];
+
+/// Brings the children of the `lid` up a level, and puts `c` below it.
+const STYLESHEET: &str = "<x:stylesheet version='1.0' xmlns:x='http://www.w3.org/1999/XSL/Transform'>\
+    <x:template match='/*'><e><x:copy-of select='lid/d'/><lid><x:copy-of select='c'/></lid></e>\
+    </x:template></x:stylesheet>";
 
 fn expand(pattern: &str, depth: usize, rng: &mut Rng) -> String {
     let mut pieces = pattern.split('@');
@@ -116,6 +161,7 @@ type Rule = fn(&Prover, &Process, &str, &str) -> bool;
 fn attack(seed: u64, budget: u64, rule: Rule) -> (usize, Vec<String>) {
     let body = expand("{$out.r := 0}@A@A{$out.r := $out.r + @V}", 3, &mut rng(seed));
     let project = super::project(&body);
+    project.write("lift.xsl", STYLESHEET);
     let subject = Subject::open(&project.path("")).unwrap();
     let (program, prover) =
         (Program::compile(&subject.process).unwrap(), Prover::new(&subject.process));

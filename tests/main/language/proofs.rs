@@ -27,6 +27,18 @@ overwritten | {$y := #count [[+|-]] 1}{$y := $y * 2}
 commute | [[{$x := $x + #count}{if #big > 0}{$x := $x + 2}</if>|{if #big > 0}{$x := $x + 2}</if>{$x := $x + #count}]]
 commute | <[[sequence|flow]]>{$x := $x + #count}{$x := $x + 2}</[[sequence|flow]]>
 commute | [[{$x := 1}{ask}|{ask}{$x := 1}]]
+same value | {if #big > [[2 * #count|(2 * #count) * ((2 * #count >= 0) - (2 * #count &lt; 0))]]}{$x := 1}</if>
+same value | {if #big > 0}{$y := 5}<else>{$y := -10}</else></if>{if #rate > 0}{$y := $y + 15}</if>{if $y >= [[5|4]]}{$x := 1}</if>
+same value | {$y := count(#item)}{while $y [[>|!=]] 0}{$y := $y - 1}</while>
+same value | {$y := #count}{if $y - floor($y div 10) [[> 0|!= 0]]}{$x := 1}</if>
+same value | {if #big > #count}{if #big - #count [[> 0|!= 0]]}{$x := 1}</if></if>
+leave the same values | {if #count [[>|>=]] $x + count(#item)}{$x := #count}<else>{$x := $x + count(#item)}</else></if>
+leave the same values | {if #count > [[50|51]]}{$x := 5}<else>{$x := floor(#count div 10)}</else></if>
+leave the same values | {$y := #count}[[{while $y > 0}{$y := $y - 1}</while>|<repeatUntil>{$y := $y - 1}<condition>not($y > 0)</condition></repeatUntil>]]{$x := $y}
+same nodes | {if #big > 0}{$in.body := <literal><s:order><s:count>1</s:count></s:order></literal>}</if>{$x := $in.body[[/|//]]s:count}
+same nodes | {$in.body/s:big := 1}{$in.body[[/|//]]s:count := 2}{ask}
+same nodes | {$in.body := bpel:doXslTransform('items.xsl', $in.body)}{$x := count($in.body[[/|//]]s:item)}
+never runs | <scope><faultHandlers><catch faultName="s:a" faultVariable="f" faultMessageType="s:order"><empty/></catch>[[{catch s:a}{$x := 1}</catch>|]]</faultHandlers><throw faultName="s:a" faultVariable="in"/></scope>
 "#;
 
 /// Each line is what tells the two apart, then `|` and the body.
@@ -57,6 +69,17 @@ an alarm reads it | <scope><eventHandlers><onAlarm><for>'PT1S'</for><scope>{$x :
 a dead path sets a link | <flow [[suppressJoinFailure="yes"|]]><links>{link a}</links>{if false()}<empty>{from a}</empty></if><empty>{to a}</empty></flow>
 time | <wait><for>[['PT1S'|'PT1H']]</for></wait>
 an endless loop | {while [[false()|#big = 7]]}<empty/></while>
+a counter that overshoots | {$y := count(#item)}{while $y [[>|!=]] 0}{$y := $y - 2}</while>
+a loop with no round | {$y := count(#item)}[[{while $y > 0}{$y := $y - 1}</while>|<repeatUntil>{$y := $y - 1}<condition>not($y > 0)</condition></repeatUntil>]]{$x := $y}
+a count that is no multiple | {$y := 5 * count(#item) + 4}{if $y >= [[5|4]]}{$x := 1}</if>
++5 is less than nothing | {$y := #count}{if #big >= $y}{$x := $y}<else>{$x := #big}</else></if>{if $y - $x [[> 0|!= 0]]}{$x := 1}</if>
+05 is spelled out | {$y := 5}{if #count [[>|>=]] $y}{$y := #count}</if><assign><copy><from variable="y"/><to>#note</to></copy></assign>{ask}
+a copy that nests the name | {#note := $in.body}{$x := count($in.body[[/|//]]s:count)}
+a stylesheet that keeps a nested name | {$in.body := bpel:doXslTransform('items.xsl', $in.body)}{$x := count($in.body[[/|//]]s:note)}
+a stylesheet sees the sign of zero | {$in.body := bpel:doXslTransform('items.xsl', $in.body, 'n', [[0|-0]])}{ask}
+data of another type | <scope><faultHandlers><catch faultName="s:a" faultVariable="f" faultMessageType="s:price"><empty/></catch>[[{catch s:a}{$x := 1}</catch>|]]</faultHandlers><throw faultName="s:a" faultVariable="in"/></scope>
+a copy that takes a part away | <scope><variables><variable name="a" messageType="s:pair"/><variable name="b" messageType="s:pair"/></variables><sequence>{$a.left := 1}{$a.right := 1}{$b.left := 1}{$a := $b}[[{$y := $a.right}|]]</sequence></scope>
+validation of the other part | <scope><variables><variable name="a" messageType="s:pair"/></variables><sequence>{$a.left := [[1|1.5]]}<assign validate="yes"><copy><from>1</from><to>$a.right</to></copy></assign></sequence></scope>
 validation | {$y := [[1|1.5]]}<validate variables="y"/>
 "#;
 
