@@ -7,10 +7,10 @@ use itertools::Itertools;
 
 use super::input::content;
 use super::trial::Expected;
-use crate::files::{Files, relative};
+use crate::files::relative;
 use crate::soap::Payload;
-use crate::suite::{Act, CLIENT, Suite};
-use crate::xml::{Element, Name, Tag, Text, escape_attribute, escape_text, ns, trim};
+use crate::suite::{self, Act, CLIENT, Suite};
+use crate::xml::{Element, Name, Tag, Text, escape_attribute, escape_text, ns};
 use crate::xpath::syntax::quote;
 
 const REVIEW: &str = "The conditions say what the process did when this case was generated. \
@@ -285,26 +285,21 @@ impl<'a> Writer<'a> {
     }
 
     fn moved_paths(&self, folder: &Path) -> Vec<(Range<usize>, String)> {
-        let from = &self.suite.document.file().path;
-        let files = Files::new(from.parent().unwrap_or(Path::new(".")));
-        let moved = |location: &str| {
-            let found = files.find(trim(location), from);
-            relative(&found.unwrap_or_else(|| from.with_file_name(trim(location))), folder)
-        };
-        let is_message = |tag: Tag| ["data", "template"].contains(&tag.local());
-        let mut splices = Vec::new();
-        for tag in self.suite.document.root().subtree_where(|tag| !is_message(tag)) {
-            let is_archive = tag.parent().is_some_and(|it| it.local() == "put")
-                && matches!(tag.attribute("name"), Some("BPRFile" | "DeploymentArchive"));
-            let is_path = is_archive || ["wsdl", "partnerWSDL"].contains(&tag.local());
-            if is_path && !trim(&tag.text()).is_empty() {
-                splices.push((tag.content_span(), escape_text(&moved(&tag.text())).into()));
-            }
-            for own in tag.attributes().iter().filter(|it| !trim(&it.value).is_empty()) {
-                if ["src", "wsdl", "partnerWsdl"].iter().any(|local| own.name.is("", local)) {
-                    let written = attribute(own.name.local(), &moved(&own.value));
-                    splices.push((own.span.clone(), written.trim_start().into()));
-                }
+        let (writer, mut splices) = (suite::Writer::new(self.suite, folder), Vec::new());
+        let is_in_message =
+            |tag: Tag| tag.parent().is_some_and(|it| ["data", "template"].contains(&it.local()));
+        for tag in self.suite.document.root().subtree_where(|tag| !is_in_message(tag)) {
+            for (place, path) in writer.moved_paths(tag) {
+                let own = tag
+                    .attributes()
+                    .iter()
+                    .find(|it| place.is_some_and(|local| it.name.is("", local)));
+                splices.push(match own {
+                    Some(own) => {
+                        (own.span.clone(), attribute(own.name.local(), &path).trim_start().into())
+                    }
+                    None => (tag.content_span(), escape_text(&path).into()),
+                });
             }
         }
         splices

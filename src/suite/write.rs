@@ -154,29 +154,39 @@ impl<'a> Writer<'a> {
         self.element("testCase", &[("name", name), ("abstract", "false"), ("vary", "false")], parts)
     }
 
+    /// The paths that a tag gives, as they are from the new folder: each in an attribute of this
+    /// name, or else as the tag's text.
+    pub fn moved_paths(&self, tag: Tag) -> Vec<(Option<&'static str>, String)> {
+        let from = &self.suite.document.file().path;
+        let is_archive = tag.parent().is_some_and(|it| it.local() == "put")
+            && matches!(tag.attribute("name"), Some("BPRFile" | "DeploymentArchive"));
+        let text =
+            (is_archive || ["wsdl", "partnerWSDL"].contains(&tag.local())).then(|| tag.text());
+        let attributes = ["src", "wsdl", "partnerWsdl"].map(|it| (Some(it), tag.attribute(it)));
+        let moved = |(place, location): (_, Option<&str>)| {
+            let location = location.map(trim).filter(|location| !location.is_empty())?;
+            let found = self.files.find(location, from);
+            let path = found.unwrap_or_else(|| from.with_file_name(location));
+            Some((place, files::relative(&path, &self.folder)))
+        };
+        attributes.into_iter().chain([(None, text.as_deref())]).filter_map(moved).collect()
+    }
+
     /// A tag without checks, whose paths start from the new folder.
     fn copy(&self, tag: Tag) -> Element {
-        let moved = |location: &str| {
-            let found = self.files.find(trim(location), &self.suite.document.file().path);
-            found.map_or(location.into(), |path| files::relative(&path, &self.folder))
-        };
         let mut element = tag.to_element();
-        for name in ["src", "wsdl", "partnerWsdl"] {
-            if let Some(location) = tag.attribute(name).filter(|location| !location.is_empty()) {
-                set(&mut element, &[(name, &moved(location))]);
+        for (attribute, path) in self.moved_paths(tag) {
+            match attribute {
+                Some(name) => set(&mut element, &[(name, &path)]),
+                None => element.set_text(path.into()),
             }
         }
         let parts =
             tag.children().filter(|part| !["condition", "conditionGroup"].contains(&part.local()));
-        match tag.local() {
-            "wsdl" | "partnerWSDL" => element.set_text(moved(&tag.text()).into()),
-            "data" | "template" => {}
-            _ if element.depth() > 1 => {
-                return with_children(element, parts.map(|it| self.copy(it)));
-            }
-            _ => {}
+        if element.depth() == 1 || ["data", "template"].contains(&tag.local()) {
+            return element;
         }
-        element
+        with_children(element, parts.map(|it| self.copy(it)))
     }
 
     fn leaf(&self, local: &str, attributes: &[(&str, &str)], text: &str) -> Element {
