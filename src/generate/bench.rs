@@ -9,16 +9,19 @@ use super::input::Input;
 use super::space::InputSpace;
 use super::trace::{Feature, Trace};
 use crate::baseline::with_history;
+use crate::bpel;
 use crate::diagnostic::Result;
 use crate::engine::{Conflicts, Machine};
 use crate::runner::{Candidate, Embedded, Run, Stage, Terms, World};
 use crate::subject::Subject;
 use crate::suite::{Act, Comparer, Exchange, Seen, Test};
+use crate::xml::Name;
 
 /// How many of the user's tests the search starts from.
 const MAX_SEEDS: usize = 256;
-/// A run is charged once more for each so many steps.
+/// A run is charged once more for each so many steps, and a new input for each so many bytes.
 const STEPS_PER_RUN: u64 = 250;
+const BYTES_PER_RUN: usize = 2_000;
 
 pub struct Bench<'a> {
     pub subject: &'a Subject,
@@ -29,6 +32,8 @@ pub struct Bench<'a> {
     pub seeds: Vec<Input>,
     pub comparer: Comparer,
     pub conflicts: Conflicts,
+    /// The faults that the process catches by name.
+    pub caught: Vec<Name>,
     /// An answer for each port that the process can call.
     spares: Vec<Act>,
     /// An input that takes far longer than any of the user's tests is of no use.
@@ -62,13 +67,15 @@ impl<'a> Bench<'a> {
         let runs: Vec<_> =
             tests.par_iter().map(|it| engine.stage(None, it, terms).recorded()).collect();
         let seeds = tests.iter().zip(&runs).map(|(test, run)| {
-            let outages = (0..suite.partners.len()).filter(|&it| test.has_outage(it));
+            let outages = suite.ports.iter().positions(|port| test.has_outage(port.partner));
             let mut input = Input::of(&run.play.timeline(test), outages.collect());
             input.acts.iter_mut().for_each(|act| space.conform(act));
             input
         });
+        let catches = bpel::walk(subject.process.root()).filter(|tag| tag.local() == "catch");
         let mut bench = Self {
             subject,
+            caught: catches.filter_map(|it| it.required_qname("faultName").ok()).unique().collect(),
             seeds: seeds.collect(),
             comparer: Comparer::new(suite, &subject.settings.unordered()?),
             conflicts: Conflicts::of(engine.program.variant()),
@@ -169,6 +176,11 @@ pub fn cost(run: &Run) -> u64 {
 }
 
 impl Probe {
+    /// What it counts as in the budget, with the making of its input.
+    pub fn cost(&self) -> u64 {
+        cost(&self.run) + (self.input.weight() / BYTES_PER_RUN) as u64
+    }
+
     /// Whether the process ended, and took and answered every request.
     pub fn is_complete(&self) -> bool {
         let is_missed =

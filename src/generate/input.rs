@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::soap::Payload;
-use crate::suite::{Act, Exchange, Suite};
+use crate::suite::{Act, Exchange, PortId, Suite};
 use crate::xml::Element;
 
 /// Requests that are due at once are this far apart, so that their order is kept.
@@ -16,13 +16,13 @@ pub struct Input {
     /// A request's delay counts from the request before it. A call gets the next answer of its
     /// port, or else the last.
     pub acts: Vec<Act>,
-    /// The partners that refuse every call.
-    pub outages: Vec<usize>,
+    /// The ports at which every call is refused.
+    pub outages: Vec<PortId>,
 }
 
 impl Input {
     /// The input under which a run goes like this.
-    pub fn of(timeline: &[Exchange], outages: Vec<usize>) -> Self {
+    pub fn of(timeline: &[Exchange], outages: Vec<PortId>) -> Self {
         let mut last = Duration::ZERO;
         let act = |Exchange { act, began, .. }: &Exchange| match act.is_request {
             true => {
@@ -31,6 +31,11 @@ impl Input {
             false => act.clone(),
         };
         Self { acts: timeline.iter().map(act).collect(), outages }
+    }
+
+    /// Roughly how many bytes it sends.
+    pub fn weight(&self) -> usize {
+        self.acts.iter().filter_map(content).map(Element::weight).sum()
     }
 
     /// The index of each request, and when it is sent.
@@ -49,9 +54,8 @@ impl Input {
         let answers = self.acts.iter().filter(|act| !act.is_request);
         let spares = spares.iter().filter(|it| !answers.clone().any(|own| own.port == it.port));
         for answer in answers.clone().chain(spares) {
-            let partner = suite.ports[answer.port].partner;
-            if !self.outages.contains(&partner) {
-                tracks[partner].push(answer.clone());
+            if !self.outages.contains(&answer.port) {
+                tracks[suite.ports[answer.port].partner].push(answer.clone());
             }
         }
         let request = |(index, delay): (usize, _)| vec![Act { delay, ..self.acts[index].clone() }];

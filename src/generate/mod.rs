@@ -96,7 +96,7 @@ pub fn generate(
         );
     }
     let reseeded = Embedded::new(&wide.process, &wide.suite, !options.seed)?;
-    let finds = reduce::reduce(&bench, &candidates, findings.finds);
+    let finds = reduce::reduce(&bench, &candidates, findings.finds, options.budget);
     let case = |find: &search::Find| Case {
         victims: find.kills.iter().map(|&it| mutants[it].clone()).collect(),
         tracks: find.trial.expectations(&reseeded),
@@ -185,7 +185,9 @@ fn describe(trial: &Trial, subject: &Subject) -> String {
             (&suite.partners[port.partner].name, input::content(act)?.elements().join(""));
         Some(format!("{partner} {verb} `{}`{delay}: {message}", port.operation.name))
     });
-    let outages =
-        trial.input.outages.iter().map(|&it| format!("{} refuses calls", suite.partners[it].name));
+    let outages = trial.input.outages.iter().map(|&port| {
+        let port = &suite.ports[port];
+        format!("{} refuses `{}`", suite.partners[port.partner].name, port.operation.name)
+    });
     sends.chain(outages).join("\n")
 }

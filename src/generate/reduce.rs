@@ -14,24 +14,32 @@ use super::trial::Trial;
 use crate::runner::Candidate;
 use crate::values::sublist;
 
-/// How many simpler inputs are tried for one test.
-const MAX_TRIES: usize = 1_500;
+/// The runs that the shrinking of one test may take: its part of the budget, but no fewer than this.
+const MIN_SHRINKING_RUNS: u64 = 1_000;
 
 /// Each mutant is listed under one test, the test with the most first.
 pub fn reduce<'b>(
     bench: &'b Bench<'b>,
     mutants: &[Candidate],
     mut finds: Vec<Find<'b>>,
+    budget: u64,
 ) -> Vec<Find<'b>> {
     let mut is_killed = vec![false; mutants.len()];
     finds.iter().flat_map(|find| &find.kills).for_each(|&mutant| is_killed[mutant] = true);
     let widen = |find: &mut Find| {
-        let swept = find.trial.sweep(mutants, &is_killed).0;
+        // A test with a signed number is a last resort, and takes over from no other.
+        let fields = bench.space.fields(&find.trial.input);
+        if fields.iter().any(|field| field.leaf.text.as_str().starts_with('+')) {
+            return;
+        }
+        let swept = find.trial.sweep(mutants, &is_killed);
         find.kills = find.kills.iter().copied().chain(swept).sorted().dedup().collect();
     };
     finds.par_iter_mut().for_each(widen);
-    let shrunk = cover(finds, mutants.len()).into_par_iter().map(|find| {
-        let mut find = shrink(bench, mutants, find);
+    let finds = cover(finds, mutants.len());
+    let runs = MIN_SHRINKING_RUNS.max(budget / finds.len().max(1) as u64);
+    let shrunk = finds.into_par_iter().map(|find| {
+        let mut find = shrink(bench, mutants, find, runs);
         widen(&mut find);
         find
     });
@@ -63,17 +71,20 @@ fn cover(mut finds: Vec<Find>, mutants: usize) -> Vec<Find> {
 }
 
 /// The simplest test that can be found to kill the same mutants.
-fn shrink<'b>(bench: &'b Bench<'b>, mutants: &[Candidate], find: Find<'b>) -> Find<'b> {
-    let (space, mut tries, mut kills) = (&bench.space, 0, find.kills.clone());
+fn shrink<'b>(
+    bench: &'b Bench<'b>,
+    mutants: &[Candidate],
+    find: Find<'b>,
+    budget: u64,
+) -> Find<'b> {
+    let (space, mut runs, mut kills) = (&bench.space, 0, find.kills.clone());
     let mut keeps = |input: &Input| {
-        tries += 1;
-        let Some(trial) =
-            (tries <= MAX_TRIES).then(|| Trial::of(bench, &bench.probe(input))).flatten()
-        else {
-            return false;
-        };
+        let Some(probe) = (runs < budget).then(|| bench.probe(input)) else { return false };
+        runs += probe.cost();
+        let Some(trial) = Trial::of(bench, &probe) else { return false };
         // The mutant that got away is the likeliest to get away again.
         let escaped = kills.iter().position(|&mutant| !trial.kills(&mutants[mutant]));
+        runs += trial.runs();
         escaped.inspect(|&at| kills.swap(0, at)).is_none() && trial.keeps_relations()
     };
     let mut best = find.trial.input.clone();

@@ -28,8 +28,6 @@ const ATTEMPTS_PER_ROUND: usize = 16;
 const MOVES_PER_ATTEMPT: usize = 8;
 /// One mutant gets at most this part of the budget.
 const SHARES: u64 = 40;
-/// What a look at a mutant's other schedules is charged, in runs.
-const SCHEDULE_RUNS: u64 = 200;
 
 /// A test, and the indices of the mutants that it is known to kill.
 pub struct Find<'b> {
@@ -127,7 +125,11 @@ pub fn search<'b>(
         let round = queue.iter().copied().cycle().take(ATTEMPTS_PER_ROUND).collect_vec();
         queue.rotate_left(ATTEMPTS_PER_ROUND % queue.len());
         let attempt = |(index, &mutant): (usize, &usize)| {
-            search.attempt(mutant, Explorer::new(bench, stream(bench.seed, attempts + index)))
+            let mut explorer = Explorer::new(bench, stream(bench.seed, attempts + index));
+            // Not every engine reads a signed number as XPath says, so those come last.
+            let spent = search.findings.runs.max(SHARES * search.quarries[mutant].runs);
+            explorer.adds_signs = spent > budget / 2;
+            search.attempt(mutant, explorer)
         };
         let done: Vec<_> = round.par_iter().enumerate().map(attempt).collect();
         attempts += ATTEMPTS_PER_ROUND;
@@ -167,16 +169,16 @@ impl<'b> Search<'b> {
         });
         let try_on_all = |(probe, victim): &(Probe, Option<usize>)| {
             let trial = Trial::of(self.bench, probe)?;
-            let (mut kills, runs) = trial.sweep(self.mutants, &self.is_alive);
+            let mut kills = trial.sweep(self.mutants, &self.is_alive);
             kills.extend(
                 victim.filter(|it| !kills.contains(it) && !trial.outlasts(&self.mutants[*it])),
             );
             let is_usable = kills.is_empty() || trial.keeps_relations();
-            Some((Find { trial, kills }, runs, is_usable))
+            Some((Find { trial, kills }, is_usable))
         };
         let tried: Vec<_> = probes.par_iter().filter_map(try_on_all).collect();
-        for (find, runs, is_usable) in tried {
-            self.findings.runs += runs;
+        for (find, is_usable) in tried {
+            self.findings.runs += find.trial.runs();
             if !is_usable {
                 self.findings.unusable.extend(find.kills);
             } else if !find.kills.is_empty() {
@@ -197,10 +199,13 @@ impl<'b> Search<'b> {
             let looks_at_schedules = moves == 0
                 && nearness.0 == 0
                 && (quarry.can_race || probe.run.has_interrupted)
-                && explorer.rng.random_ratio(1, 8);
-            if pair.differs || looks_at_schedules {
-                explorer.runs += if pair.differs { 2 * cost(&probe.run) } else { SCHEDULE_RUNS };
-                if Trial::of(self.bench, probe).is_some_and(|trial| trial.kills(candidate)) {
+                && explorer.rng.random_ratio(1, 4);
+            if (pair.differs || looks_at_schedules)
+                && let Some(trial) = Trial::of(self.bench, probe)
+            {
+                let kills = trial.kills(candidate);
+                explorer.runs += trial.runs();
+                if kills {
                     attempt.has_killed = true;
                     attempt.probes.push(pair.probe);
                     break;
@@ -270,7 +275,7 @@ impl<'b> Search<'b> {
             differs = !probe.run.output().same(run.output(), &self.bench.comparer);
             explorer.runs += cost(&run);
         }
-        explorer.runs += cost(&probe.run);
+        explorer.runs += probe.cost();
         explorer.alarms = probe
             .trace
             .alarms
@@ -286,7 +291,15 @@ impl<'b> Search<'b> {
 
     /// The next input of a walk.
     fn next(&self, from: &Pair, mutant: &Candidate, way: &Way, explorer: &mut Explorer) -> Input {
-        let (own, theirs, rng) = (&from.probe.trace, &from.mutant, &mut explorer.rng);
+        let (own, theirs) = (&from.probe.trace, &from.mutant);
+        // A mutant that sets other alarms is told apart by when messages come.
+        if own.alarms != theirs.alarms && explorer.rng.random() {
+            let mut input = from.probe.input.clone();
+            if explorer.change_delay(&mut input).is_some() {
+                return input;
+            }
+        }
+        let rng = &mut explorer.rng;
         let is_reached = from.nearness.0 == 0;
         let aim = |mutant, trace, decision, flips| Aim {
             mutant,

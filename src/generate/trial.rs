@@ -1,6 +1,7 @@
 //! An input as a test that BPELUnit passes, and the mutants that it kills.
 
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use itertools::Itertools;
 
@@ -8,9 +9,16 @@ use super::bench::{Bench, Probe, cost};
 use super::input::{Input, strict_tracks};
 use crate::baseline::Baseline;
 use crate::engine::Conflicts;
-use crate::runner::{Candidate, Embedded, Exploration, Run, Runner, Terms};
+use crate::runner::{
+    Candidate, Embedded, Exploration, MAX_EXPLORED_STEPS, Run, Runner, Stage, Terms,
+};
 use crate::soap::Payload;
 use crate::suite::{Act, Output, Seen, Test, Verdict};
+
+/// A step of a search of schedules copies states, so this few count as a run.
+const EXPLORED_STEPS_PER_RUN: u64 = 50;
+/// How many steps the search of a mutant's schedules may take.
+const MUTANTS_EXPLORED_STEPS: u64 = 20_000;
 
 /// The message that an activity receives, and any other forms that it may take.
 pub type Expected = Vec<Payload>;
@@ -22,6 +30,7 @@ pub struct Trial<'b> {
     test: Test,
     run: Run,
     schedules: OnceLock<Exploration>,
+    runs: AtomicU64,
 }
 
 impl<'b> Trial<'b> {
@@ -37,7 +46,27 @@ impl<'b> Trial<'b> {
         let passes =
             run.verdict() == Verdict::Passed && run.strict.is_none() && !run.output().endless;
         let (input, schedules) = (probe.input.clone(), OnceLock::new());
-        passes.then_some(Self { bench, input, tracks, test, run, schedules })
+        let runs = cost(&run).into();
+        passes.then_some(Self { bench, input, tracks, test, run, schedules, runs })
+    }
+
+    /// What all its work so far counts as in the budget.
+    pub fn runs(&self) -> u64 {
+        self.runs.load(Relaxed)
+    }
+
+    fn run_of(&self, mutant: &Candidate, terms: Terms) -> Run {
+        let run = self.bench.engine.stage(Some(mutant), &self.test, terms).run(None);
+        self.runs.fetch_add(cost(&run), Relaxed);
+        run
+    }
+
+    fn explore(&self, stage: &Stage, run: &Run, conflicts: &Conflicts, steps: u64) -> Exploration {
+        let bound = steps + 4 * run.steps;
+        let mut left = bound;
+        let found = stage.explore_within(run, conflicts, &mut left, self.is_same());
+        self.runs.fetch_add((bound - left) / EXPLORED_STEPS_PER_RUN, Relaxed);
+        found
     }
 
     /// Whether the user's relations hold on it, as they must for `analyze` to accept it.
@@ -58,8 +87,9 @@ impl<'b> Trial<'b> {
 
     fn schedules(&self) -> &Exploration {
         let stage = self.bench.engine.stage(None, &self.test, self.terms());
-        self.schedules
-            .get_or_init(|| stage.explore(&self.run, &self.bench.conflicts, self.is_same()))
+        self.schedules.get_or_init(|| {
+            self.explore(&stage, &self.run, &self.bench.conflicts, MAX_EXPLORED_STEPS)
+        })
     }
 
     /// Whether the original gives this output on no schedule.
@@ -71,22 +101,23 @@ impl<'b> Trial<'b> {
     /// Whether it kills the mutant, on the default schedule or on another. A run that outlasts the
     /// ordinary budget counts.
     pub fn kills(&self, mutant: &Candidate) -> bool {
-        let stage = self.bench.engine.stage(Some(mutant), &self.test, self.terms());
-        let run = stage.run(None);
+        let run = self.run_of(mutant, self.terms());
         self.is_foreign(run.output()) || {
-            let others = stage.explore(&run, &Conflicts::of(stage.variant), self.is_same()).others;
+            let stage = self.bench.engine.stage(Some(mutant), &self.test, self.terms());
+            let conflicts = Conflicts::of(stage.variant);
+            let others = self.explore(&stage, &run, &conflicts, MUTANTS_EXPLORED_STEPS).others;
             others.iter().any(|it| self.is_foreign(&it.0) && !self.schedules().is_cut_short)
         }
     }
 
     /// Whether the mutant only seems to be killed, because it is slow.
     pub fn outlasts(&self, mutant: &Candidate) -> bool {
-        let run = |terms| self.bench.engine.stage(Some(mutant), &self.test, terms).run(None);
+        let run = |terms| self.run_of(mutant, terms);
         run(self.terms()).is_cut_short && !self.is_foreign(run(self.terms().generous()).output())
     }
 
-    /// Those of the wanted mutants that it kills on the default schedule, and the runs that took.
-    pub fn sweep(&self, mutants: &[Candidate], wanted: &[bool]) -> (Vec<usize>, u64) {
+    /// Those of the wanted mutants that it kills on the default schedule.
+    pub fn sweep(&self, mutants: &[Candidate], wanted: &[bool]) -> Vec<usize> {
         let swept = self.bench.engine.deploy(mutants).and_then(|deployment| {
             let sweep = deployment.sweep(wanted, &self.test, &self.run, self.terms())?;
             let is_killed = |(mutant, run): (usize, &Option<u32>)| {
@@ -95,8 +126,8 @@ impl<'b> Trial<'b> {
                         && !(run.is_cut_short && self.outlasts(&mutants[mutant]))
                 })
             };
-            let killed = sweep.run_of.iter().enumerate().positions(is_killed).collect();
-            Ok((killed, sweep.runs.iter().chain([&self.run]).map(cost).sum()))
+            self.runs.fetch_add(sweep.runs.iter().map(cost).sum(), Relaxed);
+            Ok(sweep.run_of.iter().enumerate().positions(is_killed).collect())
         });
         swept.unwrap_or_default()
     }

@@ -18,9 +18,12 @@ use crate::xml::{Element, Text};
 
 /// Texts that many types allow and that XPath reads in its own way.
 const AWKWARD: [&str; 9] = ["", "0", "1", "-1", "0.5", "true", "false", "NaN", "INF"];
+const MAX_SMALL: u8 = 10;
 const MAX_REQUESTS: usize = 12;
 /// The most items that are added to a list at once.
 const MAX_REPEATS: f64 = 100.0;
+/// A message may grow to this many bytes, or stay as large as it is.
+const MAX_WEIGHT: usize = 32_000;
 const MAX_DELAY: Duration = Duration::from_secs(360 * 86_400);
 
 /// One line of search, with its own chance and its count of runs.
@@ -30,11 +33,13 @@ pub struct Explorer<'b> {
     pub runs: u64,
     /// How far ahead the process has been seen to set alarms.
     pub alarms: Vec<Duration>,
+    /// Whether it may write `+5`, which is valid, and which XPath 1.0 reads as NaN.
+    pub adds_signs: bool,
 }
 
 impl<'b> Explorer<'b> {
     pub fn new(bench: &'b Bench<'b>, rng: Rng) -> Self {
-        Self { bench, rng, runs: 0, alarms: Vec::new() }
+        Self { bench, rng, runs: 0, alarms: Vec::new(), adds_signs: false }
     }
 
     /// An input with a few changes, some of them perhaps taken from another.
@@ -48,17 +53,13 @@ impl<'b> Explorer<'b> {
     /// None if the change that was drawn does not apply.
     fn change(&mut self, input: &mut Input, other: &Input) -> Option<()> {
         let index = self.rng.random_range(0..input.acts.len().max(1));
-        match self.rng.random_range(0..24) {
+        match self.rng.random_range(0..if self.adds_signs { 28 } else { 24 }) {
             0 | 1 => self.add_request(input),
             2 => self.rearrange_requests(input),
             3 => self.borrow(input, other),
             4 => self.toggle_outage(input, index),
             5..=7 => self.change_fault(input, index),
-            8 | 9 => {
-                let act = input.acts.get_mut(index).filter(|act| act.payload.is_some())?;
-                act.delay = self.delay(Some(act.port)).filter(|_| index > 0)?;
-                Some(())
-            }
+            8 | 9 => self.change_delay(input),
             10 => self.reshape(input.acts.get_mut(index)?),
             11 | 12 => self.resize(input.acts.get_mut(index)?),
             13 | 14 => {
@@ -74,8 +75,19 @@ impl<'b> Explorer<'b> {
                 }
                 Some(())
             }
+            24.. => self.add_signs(input),
             _ => self.change_value(input),
         }
+    }
+
+    /// Writes a plus sign before one of the numbers, or a few.
+    fn add_signs(&mut self, input: &mut Input) -> Option<()> {
+        let mut fields = self.bench.space.fields(input);
+        fields.retain(|it| it.space.is_ordered() && it.leaf.text.to_number() >= 0.0);
+        let count = self.rng.random_range(1..=fields.len() / 4 + 1);
+        let signed = fields.sample(&mut self.rng, count);
+        let changed = signed.filter(|it| it.set(input, format!("+{}", it.leaf.text).into()));
+        (changed.count() > 0).then_some(())
     }
 
     fn change_value(&mut self, input: &mut Input) -> Option<()> {
@@ -95,6 +107,9 @@ impl<'b> Explorer<'b> {
                     .choose(rng)?,
             ),
             4 => field.space.special().choose(rng)?.clone(),
+            // Where a number says how often a loop runs, most others make the run too long.
+            5 if field.space.is_ordered() => f64::from(rng.random_range(0..=MAX_SMALL)).into(),
+
             _ => {
                 let size = rng.random_range(0..16);
                 field.space.random(rng, size)
@@ -148,10 +163,11 @@ impl<'b> Explorer<'b> {
     }
 
     fn replace(&self, act: &mut Act, other: Act) -> Option<()> {
-        (other != *act && self.bench.space.is_valid(&other)).then(|| *act = other)
+        let fits = content(&other)?.weight() <= MAX_WEIGHT.max(content(act)?.weight());
+        (fits && other != *act && self.bench.space.is_valid(&other)).then(|| *act = other)
     }
 
-    /// Makes an answer a declared fault, an undeclared one, or normal again.
+    /// Makes an answer a declared fault, an undeclared one that may be caught by name, or normal.
     fn change_fault(&mut self, input: &mut Input, index: usize) -> Option<()> {
         let act = input.acts.get_mut(index).filter(|it| !it.is_request && it.payload.is_some())?;
         let (space, delay) = (&self.bench.space, act.delay);
@@ -159,8 +175,9 @@ impl<'b> Explorer<'b> {
         let mut changed = Act { delay, ..space.plain(act.port, false) };
         if matches!(act.payload, Some(Payload::Data(_))) || self.rng.random() {
             let declared = faults.get(self.rng.random_range(0..=2 * faults.len()) / 2);
+            let caught = self.bench.caught.choose(&mut self.rng).filter(|_| self.rng.random());
             let fault = declared.map_or_else(
-                || Fault::client(""),
+                || caught.map_or_else(|| Fault::client(""), |name| Fault::of_process(*name, None)),
                 |it| {
                     Fault::of_process(
                         it.name,
@@ -180,7 +197,7 @@ impl<'b> Explorer<'b> {
     fn toggle_outage(&mut self, input: &mut Input, index: usize) -> Option<()> {
         if input.outages.pop().is_none() {
             let act = input.acts.get(index).filter(|act| act.payload.is_none())?;
-            input.outages.push(self.bench.space.suite.ports[act.port].partner);
+            input.outages.push(act.port);
         }
         Some(())
     }
@@ -200,6 +217,14 @@ impl<'b> Explorer<'b> {
                 .acts
                 .extend(other.acts.iter().filter(|act| act.is_request == one.is_request).cloned());
         }
+        Some(())
+    }
+
+    /// Gives a message other than the first another delay.
+    pub fn change_delay(&mut self, input: &mut Input) -> Option<()> {
+        let sends = input.acts.iter_mut().skip(1).filter(|act| act.payload.is_some());
+        let act = sends.choose(&mut self.rng)?;
+        act.delay = self.delay(Some(act.port))?;
         Some(())
     }
 

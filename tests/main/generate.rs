@@ -91,6 +91,11 @@ fn partners_that_no_test_calls_give_answers_faults_and_delays() {
             r#"<scope><faultHandlers><catch faultName="t:sorry" faultVariable="f" faultMessageType="t:sorry">{{$out.r := $f.why + {value}}}</catch></faultHandlers>{{ask right}}</scope>"#
         )
     };
+    let undeclared = |value| {
+        format!(
+            r#"<scope><faultHandlers><catch faultName="t:other">{{$out.r := {value}}}</catch></faultHandlers>{{ask right}}</scope>"#
+        )
+    };
     let late = |time| {
         format!(
             "<scope><eventHandlers><onAlarm><for>'{time}'</for><scope>{{$y := 1}}</scope></onAlarm></eventHandlers>{{ask right}}</scope>"
@@ -103,6 +108,7 @@ fn partners_that_no_test_calls_give_answers_faults_and_delays() {
     let cases = [
         (answered(">"), answered(">="), "<r>70000</r>"),
         (caught(1), caught(2), "the fault `sorry`"),
+        (undeclared(1), undeclared(2), "the fault `other`"),
         (timed("PT4S"), timed("PT8S"), "right answers `ask` after"),
     ];
     for (original, variant, expected) in cases {
