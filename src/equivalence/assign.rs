@@ -3,7 +3,6 @@
 use itertools::Itertools;
 
 use super::access::{Place, Store, stays_down};
-use super::evaluate::Site;
 use super::liveness::is_plain;
 use super::normal;
 use super::outline::Outline;
@@ -13,7 +12,7 @@ use super::shape::Shape;
 use super::term::{Id, TRUE, Term};
 use super::value::Value;
 use crate::bpel::{Declaration, Spec, walk};
-use crate::xml::{Element, Name, Node, Tag, ns};
+use crate::xml::{Element, Node, Tag, ns};
 use crate::xpath::syntax::{Op, Step};
 
 impl Run<'_> {
@@ -158,107 +157,6 @@ impl Run<'_> {
                 put(self, Some(text));
             }
         }
-    }
-
-    /// A store's value once a node is put at a path in it, if the path is sure to be there.
-    fn stored(&mut self, copy: Tag, store: Store, steps: &[Step], node: Id) -> Option<Id> {
-        let (node, slot) = (self.logic.settle(node), self.state.slot(store.key));
-        let stored = match (store.element, self.logic.truth(slot.is_set), steps) {
-            _ if self.reader.may_be_renamed(store) => None,
-            (None, _, []) => Some(self.text_of(node)),
-            (Some(name), _, []) if self.logic.shape(node).name().is_some() => {
-                Some(self.renamed(node, name))
-            }
-            (Some(_), Some(true), _) => {
-                let at = self.reader.holder(copy.child("to").unwrap_or(copy));
-                let may_create = self.reader.process.creates_missing_target(copy);
-                self.replaced(at, slot.value, steps, node).or_else(|| match may_create {
-                    true => None,
-                    false => self.edited(at, slot.value, steps, node),
-                })
-            }
-            (Some(name), Some(false), []) => {
-                let nothing = self.logic.text("");
-                let empty = self.logic.make(Term::Element(name, nothing, vec![nothing]));
-                self.replaced(copy, empty, steps, node)
-            }
-            _ => None,
-        }?;
-        // An unknown may be no one node, and a nil element has no text to give.
-        if matches!(
-            (self.logic.shape(node), store.element),
-            (Shape::Any(_), _) | (Shape::Open(..), None)
-        ) {
-            let cause = self.logic.key("copying", &[node, Id::from(store.element.is_some())]);
-            self.may_fail(cause);
-        }
-        Some(stored)
-    }
-
-    fn replaced(&mut self, at: Tag, tree: Id, steps: &[Step], node: Id) -> Option<Id> {
-        let tree = self.logic.settle(tree);
-        let name = self.logic.shape(tree).name()?;
-        let Some((step, rest)) = steps.split_first() else {
-            return Some(match (self.logic.shape(node), self.logic.term(tree)) {
-                (Shape::Scalar(_), &Term::Element(_, attributes, _)) => {
-                    self.logic.make(Term::Element(name, attributes, vec![node]))
-                }
-                (source @ (Shape::Scalar(_) | Shape::Any(_)), _) => {
-                    let shape = Shape::Open(name, source.outline());
-                    self.logic.unknown("filled", &[tree, node], shape)
-                }
-                _ => self.renamed(node, name),
-            });
-        };
-        let (attributes, mut children) = self.opened(tree)?;
-        let [wanted] = self.plain_steps(at, step, self.logic.shape(tree))?[..] else { return None };
-        let positions = self.positions(&children, wanted)?;
-        let position = match (&*positions, &*step.predicates) {
-            (&[only], []) => only,
-            (_, [predicate]) => {
-                let whole = self.reader.expression(at)?;
-                let position =
-                    self.position(Site { tag: at, whole: &whole, context: None }, &predicate.expr)?;
-                let position = self.logic.constant(position)?;
-                *positions.iter().zip(1..).find(|(_, nth)| f64::from(*nth) == position)?.0
-            }
-            _ => return None,
-        };
-        children[position] = self.replaced(at, children[position], rest, node)?;
-        Some(self.logic.make(Term::Element(name, attributes, children)))
-    }
-
-    /// A tree that is known only by its outline, once a node is put at a path with no predicates.
-    fn edited(&mut self, at: Tag, tree: Id, steps: &[Step], node: Id) -> Option<Id> {
-        let tree = self.logic.settle(tree);
-        let (name, outline) = (self.logic.shape(tree).name()?, self.logic.shape(tree).outline());
-        let (mut path, mut inner) = (Vec::new(), outline.clone());
-        for step in steps {
-            let plain = self.plain_steps(at, step, &Shape::Any(inner.clone()));
-            for wanted in plain.filter(|_| step.predicates.is_empty())? {
-                inner = inner.of_children(wanted.0);
-                path.push(wanted);
-            }
-        }
-        let outline = outline.with_content(path.last()?.0, &self.logic.shape(node).outline());
-        let inputs = path.into_iter().map(|wanted| self.wanted_term(wanted)).chain([tree]);
-        let inputs = inputs.collect_vec();
-        let target = self.logic.key("target", &inputs);
-        self.may_fail(target);
-        Some(self.logic.unknown("edited", &[target, node], Shape::Open(name, outline)))
-    }
-
-    fn renamed(&mut self, element: Id, name: Name) -> Id {
-        let shape = match (self.logic.term(element).clone(), self.logic.shape(element)) {
-            (_, shape) if shape.name() == Some(name) => return element,
-            (Term::Element(_, attributes, children), _) => {
-                return self.logic.make(Term::Element(name, attributes, children));
-            }
-            (_, Shape::Valid(_, ty, outline)) => Shape::Valid(name, *ty, outline.clone()),
-            (_, shape) => Shape::Open(name, shape.outline()),
-        };
-        let label = self.logic.make(Term::Name(name));
-        self.logic.unknown("renamed", &[element, label], shape)
     }
 
     /// A copy that is known only to depend on its code, on the stores that the code names, and on

@@ -12,6 +12,7 @@ mod assign;
 mod compare;
 mod content;
 mod difference;
+mod edit;
 mod evaluate;
 mod execute;
 mod linear;

@@ -25,7 +25,7 @@ pub enum Nodes {
 
 /// A test of an element's name: its local name, and its namespace if that counts.
 #[derive(Clone, Copy)]
-pub struct Wanted(pub &'static str, Option<&'static str>);
+pub struct Wanted(pub &'static str, pub Option<&'static str>);
 
 impl Wanted {
     pub fn admits(self, name: Name) -> bool {

@@ -68,6 +68,8 @@ const GRAMMAR: [(char, &[&str]); 8] = [
         &[
             "{$b/@P := @N}",
             "{$b/@P := $b/@P}",
+            "<assign><copy insertMissingToData='yes'><from>@N</from><to>$b/@P</to></copy></assign>",
+            "<assign><copy insertMissingToData='yes'><from>@K</from><to>$b/lid/@P</to></copy></assign>",
             "{$b := $in.p/box/lid}",
             "{$b/@P := <literal><e xmlns=''><c>1</c><d>2</d></e></literal>}",
             "{$b := <literal><e xmlns=''><c>3</c><lid><c>4</c></lid></e></literal>}",
@@ -122,7 +124,8 @@ const GRAMMAR: [(char, &[&str]); 8] = [
          {$k := $k - 1}{if -3 > $k}<exit/></if></sequence></while></scope>",
             "<scope xmlns:bpel='http://docs.oasis-open.org/wsbpel/2.0/process/executable'><variables>\
          <variable name='b' type='t:Box'><from>$in.p/box</from></variable></variables>\
-         <sequence>@T@T{$out.r := $out.r + 100 * count($b/@P) + sum($b/@P)}</sequence></scope>",
+         <sequence>@T@T{$out.r := $out.r + 100 * count($b/@P) + sum($b/@P)}\
+         {$y := number($b/*[1])}</sequence></scope>",
             "<scope><faultHandlers><catch faultName='t:sorry'>@A</catch>\
          <catch faultVariable='f' faultMessageType='t:answer'>{@V := $f.r}</catch>\
          <catch faultName='t:sorry' faultVariable='f' faultMessageType='t:question'>@A</catch>\

@@ -38,6 +38,7 @@ leave the same values | {$y := #count}[[{while $y > 0}{$y := $y - 1}</while>|<re
 same nodes | {if #big > 0}{$in.body := <literal><s:order><s:count>1</s:count></s:order></literal>}</if>{$x := $in.body[[/|//]]s:count}
 same nodes | {$in.body/s:big := 1}{$in.body[[/|//]]s:count := 2}{ask}
 same nodes | {$in.body := bpel:doXslTransform('items.xsl', $in.body)}{$x := count($in.body[[/|//]]s:item)}
+commute | <scope><variables><variable name="a" messageType="s:order"/></variables><sequence>[[<assign><copy insertMissingToData="yes"><from>1</from><to>$a.body/s:big</to></copy></assign><assign><copy insertMissingToData="yes"><from>2</from><to>$a.body/s:count</to></copy></assign>|<assign><copy insertMissingToData="yes"><from>2</from><to>$a.body/s:count</to></copy></assign><assign><copy insertMissingToData="yes"><from>1</from><to>$a.body/s:big</to></copy></assign>]]{$in := $a}{ask}</sequence></scope>
 never runs | <scope><faultHandlers><catch faultName="s:a" faultVariable="f" faultMessageType="s:order"><empty/></catch>[[{catch s:a}{$x := 1}</catch>|]]</faultHandlers><throw faultName="s:a" faultVariable="in"/></scope>
 "#;
 
@@ -77,6 +78,7 @@ a count that is no multiple | {$y := 5 * count(#item) + 4}{if $y >= [[5|4]]}{$x 
 a copy that nests the name | {#note := $in.body}{$x := count($in.body[[/|//]]s:count)}
 a stylesheet that keeps a nested name | {$in.body := bpel:doXslTransform('items.xsl', $in.body)}{$x := count($in.body[[/|//]]s:note)}
 a stylesheet sees the sign of zero | {$in.body := bpel:doXslTransform('items.xsl', $in.body, 'n', [[0|-0]])}{ask}
+the order of undeclared elements | <scope><variables><variable name="a" messageType="s:order"/></variables><sequence>[[<assign><copy insertMissingToData="yes"><from>1</from><to>$a.body/s:p</to></copy></assign><assign><copy insertMissingToData="yes"><from>2</from><to>$a.body/s:q</to></copy></assign>|<assign><copy insertMissingToData="yes"><from>2</from><to>$a.body/s:q</to></copy></assign><assign><copy insertMissingToData="yes"><from>1</from><to>$a.body/s:p</to></copy></assign>]]{$in := $a}{ask}</sequence></scope>
 data of another type | <scope><faultHandlers><catch faultName="s:a" faultVariable="f" faultMessageType="s:price"><empty/></catch>[[{catch s:a}{$x := 1}</catch>|]]</faultHandlers><throw faultName="s:a" faultVariable="in"/></scope>
 a copy that takes a part away | <scope><variables><variable name="a" messageType="s:pair"/><variable name="b" messageType="s:pair"/></variables><sequence>{$a.left := 1}{$a.right := 1}{$b.left := 1}{$a := $b}[[{$y := $a.right}|]]</sequence></scope>
 validation of the other part | <scope><variables><variable name="a" messageType="s:pair"/></variables><sequence>{$a.left := [[1|1.5]]}<assign validate="yes"><copy><from>1</from><to>$a.right</to></copy></assign></sequence></scope>
