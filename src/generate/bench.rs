@@ -19,6 +19,8 @@ use crate::xml::Name;
 
 /// How many of the user's tests the search starts from.
 const MAX_SEEDS: usize = 256;
+/// How many steps any run may take.
+pub const MIN_STEPS: u64 = 20_000;
 /// A run is charged once more for each so many steps, and a new input for each so many bytes.
 const STEPS_PER_RUN: u64 = 250;
 const BYTES_PER_RUN: usize = 2_000;
@@ -81,7 +83,7 @@ impl<'a> Bench<'a> {
             conflicts: Conflicts::of(engine.program.variant()),
             spares: Vec::new(),
             terms: Terms {
-                budget: 2 * runs.iter().map(|run| run.steps).max().unwrap_or(0) + 20_000,
+                budget: 2 * runs.iter().map(|run| run.steps).max().unwrap_or(0) + MIN_STEPS,
                 horizon: runs.iter().find_map(|run| run.horizon),
                 ..terms
             },

@@ -79,7 +79,9 @@ pub fn generate(
     on_runs: &dyn Fn(u64),
 ) -> Result<Generated> {
     let wide = widened(subject)?;
-    let bench = Bench::new(&wide, options.seed)?;
+    let mut bench = Bench::new(&wide, options.seed)?;
+    // However long the user's tests are, one run must not use up a mutant's share of the budget.
+    bench.terms.budget = bench.terms.budget.min(options.budget.max(bench::MIN_STEPS));
     let compiler = Compiler::new(&bench.engine.program, &wide.suite, true);
     let candidates =
         mutants.par_iter().map(|it| compiler.compile(it)).collect::<Result<Vec<_>>>()?;
