@@ -4,6 +4,8 @@ use std::cell::Cell;
 use std::collections::{BTreeSet, VecDeque};
 use std::ops::{Deref, DerefMut, Index, IndexMut};
 
+use smallvec::SmallVec;
+
 use super::frame::{Action, Cause, Frame, OpenRequest, State, Task, Wait};
 use super::model::{Activity, PROCESS, Slot};
 use super::{Clock, Coverage, Event, Fault, Id, Observer, Route, Touched, Variant};
@@ -59,8 +61,9 @@ pub struct Machine {
     /// Requests that no activity has taken, each with the instance that it started, if it did.
     pub(super) inbox: Vec<(Request, Option<FrameId>)>,
     pub(super) open: Vec<OpenRequest>,
-    /// The isolated scopes that have begun. In each instance the first one runs.
-    pub(super) isolated: Vec<FrameId>,
+    /// The isolated scopes that have begun. In each instance the first one runs. They are held
+    /// inline, since `memcmp` is slow on an empty `Vec`.
+    pub(super) isolated: SmallVec<[FrameId; 4]>,
     pub(super) outbox: VecDeque<Outgoing>,
     pub(super) calls: Ticket,
     generated_ids: u32,

@@ -342,7 +342,7 @@ impl<'a> Engine<'a> {
         machine.ready.retain(|task| survives(task.frame));
         machine.answered.retain(|task| survives(task.frame));
         machine.waits.retain(|wait| survives(wait.frame));
-        machine.isolated.retain(|&scope| survives(scope));
+        machine.isolated.retain(|scope| survives(*scope));
         for open in machine.open.extract_if(.., |open| open.instance == instance) {
             machine.outbox.push_back(Outgoing::Reply {
                 ticket: open.ticket,

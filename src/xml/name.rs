@@ -51,8 +51,15 @@ fn intern<T: Hash + Eq + ?Sized>(
     })
 }
 
+/// The same text, at an address that can be read. An empty string's usually cannot, and with
+/// AVX-512 `memcmp` then takes a hundred times as long.
+#[inline]
+fn addressed(text: &str) -> &str {
+    if text.is_empty() { &ns::XML[..0] } else { text }
+}
+
 fn intern_pair((first, second): Pair) -> Pair<'static> {
-    let string = |text: &str| intern(&STRINGS, text, || text.into());
+    let string = |text: &str| addressed(intern(&STRINGS, text, || text.into()));
     (string(first), string(second))
 }
 
@@ -74,7 +81,7 @@ impl Name {
 
     /// The name, if it is interned already.
     pub(super) fn known(namespace: &str, local: &str) -> Option<Self> {
-        find(&read(&NAMES), &(namespace, local)).map(Self)
+        find(&read(&NAMES), &(addressed(namespace), local)).map(Self)
     }
 
     pub fn namespace(self) -> &'static str {
@@ -86,7 +93,7 @@ impl Name {
     }
 
     pub fn is(self, namespace: &str, local: &str) -> bool {
-        self.local() == local && self.namespace() == namespace
+        self.local() == local && self.namespace() == addressed(namespace)
     }
 }
 
@@ -147,7 +154,7 @@ impl Namespaces {
 
     /// The bindings, if they are interned already.
     pub(super) fn known<'a>(bindings: impl Iterator<Item = Pair<'a>>) -> Option<Self> {
-        let mut pairs: Vec<_> = bindings.collect();
+        let mut pairs: Vec<_> = bindings.map(|(prefix, uri)| (addressed(prefix), uri)).collect();
         pairs.sort_unstable();
         find(&read(&BINDINGS), &pairs[..]).map(Self)
     }
@@ -158,7 +165,7 @@ impl Namespaces {
     }
 
     pub fn uri(self, prefix: &str) -> Option<&'static str> {
-        let bound = self.iter().find(|pair| pair.0 == prefix).map(|pair| pair.1);
+        let bound = self.iter().find(|pair| pair.0 == addressed(prefix)).map(|pair| pair.1);
         bound.or((prefix == "xml").then_some(ns::XML))
     }
 
