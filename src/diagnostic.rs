@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use itertools::Itertools;
 
 pub type Result<T, E = Diagnostic> = std::result::Result<T, E>;
 
@@ -201,6 +202,16 @@ impl Display for Diagnostic {
 }
 
 impl std::error::Error for Diagnostic {}
+
+/// A user's text on one line of at most `width` characters, with no control characters.
+pub fn brief(text: &str, width: usize) -> String {
+    let words = text.split(|it: char| it.is_whitespace() || it.is_control());
+    let line = words.filter(|word| !word.is_empty()).join(" ");
+    if line.chars().count() <= width {
+        return line;
+    }
+    line.chars().take(width - 1).chain(['…']).collect()
+}
 
 #[cfg(test)]
 mod tests {

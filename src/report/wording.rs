@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+pub use crate::diagnostic::brief;
 use crate::results::{
     Analysis, Basis, Location, MutantResult, Oracle, SearchInfo, Status, Suspect,
 };
@@ -17,16 +18,6 @@ pub fn percent(score: Option<f64>) -> String {
 
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
-/// A user's text on one line of at most `width` characters, with no control characters.
-pub fn brief(text: &str, width: usize) -> String {
-    let words = text.split(|it: char| it.is_whitespace() || it.is_control());
-    let line = words.filter(|word| !word.is_empty()).join(" ");
-    if line.chars().count() <= width {
-        return line;
-    }
-    line.chars().take(width - 1).chain(['…']).collect()
 }
 
 /// The original and its replacement, each cut to the width around where they first differ.

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::{Pattern, Primitive, Schema, TypeId, Value};
+use crate::diagnostic::brief;
 use crate::xml::{Tag, is_space, trim};
 
 /// How many of an enumeration's values a message lists.
@@ -127,7 +128,7 @@ impl Schema {
         let text = simple.facets.white_space.apply(text);
         let value = self.read_value(&text, &simple.variety)?;
         match self.broken_facet(&text, &value, simple) {
-            Some(rule) => Err(format!("`{text}` must {rule}")),
+            Some(rule) => Err(format!("{} must {rule}", quoted(&text))),
             None => Ok(value),
         }
     }
@@ -136,7 +137,7 @@ impl Schema {
         match variety {
             Variety::Atomic(primitive) => primitive
                 .parse(text)
-                .ok_or_else(|| format!("`{text}` is not a valid {}", primitive.name())),
+                .ok_or_else(|| format!("{} is not a valid {}", quoted(text), primitive.name())),
             Variety::List(item) => words(text)
                 .map(|word| self.validate_text(word, *item))
                 .try_collect()
@@ -144,7 +145,7 @@ impl Schema {
             Variety::Union(members) => members
                 .iter()
                 .find_map(|&member| self.validate_text(text, member).ok())
-                .ok_or_else(|| format!("`{text}` fits no member of its union type")),
+                .ok_or_else(|| format!("{} fits no member of its union type", quoted(text))),
         }
     }
 
@@ -177,6 +178,12 @@ impl Schema {
             Some(format!("match the pattern `{}`", broken.source()))
         })
     }
+}
+
+/// A value for a message. A long one is cut.
+pub(super) fn quoted(text: &str) -> String {
+    const WIDTH: usize = 100;
+    format!("`{}`", if text.len() > WIDTH { brief(text, WIDTH) } else { text.into() })
 }
 
 impl Facets {

@@ -117,7 +117,7 @@ impl Schema {
         let value = self.validate_text(&text.as_str(), ty)?;
         match fixed {
             Some(fixed) if self.validate_text(&fixed.as_str(), ty) != Ok(value) => {
-                Err(format!("`{text}` must be `{fixed}`"))
+                Err(format!("{} must be `{fixed}`", super::simple::quoted(&text.as_str())))
             }
             _ => Ok(()),
         }
