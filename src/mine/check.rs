@@ -13,7 +13,7 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::{Id, Program};
 use crate::relation::Datum;
 use crate::results::Mining;
-use crate::runner::Stage;
+use crate::runner::{Embedded, Stage};
 use crate::xml::Text;
 
 /// The ends of a step.
@@ -43,6 +43,9 @@ pub struct Checker<'a, 's> {
     invariants: Gauges,
     steps: HashSet<Ends>,
 }
+
+/// The process that the model was learnt from.
+pub type Earlier<'a, 's> = (&'a Embedded, Checker<'a, 's>);
 
 pub struct Verdict {
     pub seen: Observation,
@@ -141,11 +144,23 @@ impl<'a, 's> Checker<'a, 's> {
         }
     }
 
-    /// Checks the process as it is. A random trial whose run is too long does not count.
-    pub fn survey(&self, random: usize) -> Survey {
+    /// Checks the process as it is. A class is only an approximation, so it counts as contradicted
+    /// only where the `earlier` process kept to it.
+    pub fn judge(&self, trial: &Trial, earlier: Option<&Earlier>) -> Verdict {
+        let mut verdict = self.check(&self.watch.stage(trial), &trial.values);
+        let is_class = |claim: &Claim| matches!(claim, Claim::Outcome(..));
+        if let Some((runner, checker)) = earlier.filter(|_| verdict.failed.iter().any(is_class)) {
+            let stage = runner.stage(None, &trial.test, self.inputs.terms);
+            let before = checker.check(&stage, &trial.values).failed;
+            verdict.failed.retain(|claim| !is_class(claim) || !before.contains(claim));
+        }
+        verdict
+    }
+
+    /// Judges many trials. A random one whose run is too long does not count.
+    pub fn survey(&self, random: usize, earlier: Option<&Earlier>) -> Survey {
         let add = |mut survey: Survey, number: usize| {
-            let verdict =
-                self.trial(number).map(|it| self.check(&self.watch.stage(&it), &it.values));
+            let verdict = self.trial(number).map(|it| self.judge(&it, earlier));
             if let Some(verdict) =
                 verdict.filter(|it| number < self.known.len() || !it.seen.run.is_cut_short)
             {

@@ -5,12 +5,12 @@ use rayon::prelude::*;
 use super::check::{Checker, Claim};
 use super::flow;
 use super::inputs::{Inputs, Trial};
-use crate::diagnostic::Result;
+use crate::diagnostic::{Result, SourceFile};
 use crate::relation::Datum;
 use crate::results::{Conformance, Deviation, FORMAT, Mining};
 use crate::runner::Embedded;
 use crate::subject::Subject;
-use crate::xml::Text;
+use crate::xml::{Document, Text};
 use crate::xpath::syntax::literal;
 
 /// Runs the model's examples, the suite, and this many random inputs of this seed.
@@ -19,11 +19,15 @@ pub fn conform(subject: &Subject, mining: &Mining, runs: usize, seed: u64) -> Re
     let runner = Embedded::new(&subject.process, &subject.suite, mining.seed)?;
     let inputs = Inputs::new(subject, &runner, seed)?;
     let checker = Checker::new(&runner.program, &inputs, mining)?;
-    let survey = checker.survey(runs);
+    let recorded = recorded_process(subject, mining);
+    let earlier = recorded
+        .as_ref()
+        .and_then(|runner| Some((runner, Checker::new(&runner.program, &inputs, mining).ok()?)));
+    let survey = checker.survey(runs, earlier.as_ref());
     let deviation = |(claim, &(runs, first)): (&Claim, &(usize, usize))| {
         let trial = checker.trial(first).expect("it was run before");
         let fails = |trial: &Trial| {
-            let verdict = checker.check(&checker.watch.stage(trial), &trial.values);
+            let verdict = checker.judge(trial, earlier.as_ref());
             !verdict.seen.run.is_cut_short && verdict.failed.contains(claim)
         };
         let (trial, example) = if trial.values.contains(&Datum::Missing) {
@@ -50,6 +54,13 @@ pub fn conform(subject: &Subject, mining: &Mining, runs: usize, seed: u64) -> Re
         deviations: survey.failures.par_iter().map(deviation).collect(),
         warnings: unusable.map(warning).collect(),
     })
+}
+
+/// The process in the model, if it still fits the subject's contracts.
+fn recorded_process(subject: &Subject, mining: &Mining) -> Option<Embedded> {
+    let file = SourceFile::new(&subject.process.document.file().path, &mining.process.text);
+    let process = subject.process.with_document(Document::parse(file).ok()?);
+    Embedded::new(&process, &subject.suite, mining.seed).ok()
 }
 
 fn explain(checker: &Checker, claim: &Claim, trial: &Trial) -> (&'static str, String) {

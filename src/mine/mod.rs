@@ -40,8 +40,8 @@ use crate::xml::Namespaces;
 
 /// How many random runs the classes and invariants are guessed from, and the log holds.
 const FIRST_RUNS: usize = 1000;
-/// How many more runs the search for borders may take.
-const MAX_PROBES: usize = 4000;
+/// For each of those, how many more runs the search for borders may take.
+const PROBES: usize = 4;
 
 /// What was learnt, and the files that go with it.
 pub struct Mined {
@@ -129,7 +129,7 @@ fn decide(inputs: &Inputs, watch: &Watch, runs: usize, seed: u64) -> Result<Mode
             behaviour.retain(|name, _| shows_conditions || !watch::is_condition(name));
             Some(behaviour)
         };
-        decision::learn(&inputs.factors(), inputs.starts(runs), runs + MAX_PROBES, seed, behave)
+        decision::learn(&inputs.factors(), inputs.starts(runs), runs * (1 + PROBES), seed, behave)
     };
     let model = learn(false);
     if model.tables.is_empty() {
@@ -145,7 +145,7 @@ fn decide(inputs: &Inputs, watch: &Watch, runs: usize, seed: u64) -> Result<Mode
 /// Withdraws what fails on any of these runs, and counts the steps that they take.
 fn refute(mining: &mut Mining, runner: &Embedded, inputs: &Inputs, runs: usize) -> Result<()> {
     let checker = Checker::new(&runner.program, inputs, mining)?;
-    let survey = checker.survey(runs);
+    let survey = checker.survey(runs, None);
     let steps: HashMap<_, _> =
         survey.steps.iter().map(|(step, count)| (checker.watch.step(*step), *count)).collect();
     let flow = flow::of_steps(steps);

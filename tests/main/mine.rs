@@ -162,16 +162,10 @@ print(json.dumps([{'from': a, 'to': b, 'count': int(n)} for (a, b), n in steps.i
 
 #[test]
 #[ignore = "slow in a debug build"]
-fn no_invariant_fails_on_fresh_inputs() {
-    for name in ["loan-approval", "shipping", "purchase-order"] {
+fn an_unchanged_process_does_not_deviate_on_fresh_inputs() {
+    for name in ["loan-approval", "marketplace", "shipping", "purchase-order"] {
         let project = Project::corpus(name);
         assert!(items(&project.json("mine ."), "invariants").len() >= 5, "{name}");
-        let found =
-            project.run("mine . --against bpelmorph-out --runs 10000 --seed 1 --format json");
-        assert!(
-            !texts(items(&found.json(), "deviations"), "kind").contains(&"invariant"),
-            "{}",
-            found.stdout
-        );
+        project.run("mine . --against bpelmorph-out --runs 10000 --seed 1").exits(0);
     }
 }

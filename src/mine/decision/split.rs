@@ -131,8 +131,15 @@ impl Split {
             search.limits(factor, factors[factor].space.is_some_and(|space| space.is_ordered()));
             search.values(factor);
         }
-        for (&left, &right) in aspect.decided_by.iter().tuple_combinations() {
-            search.pair(left, right);
+        let numbers = |&factor: &usize| search.column(factor).map(Datum::number).collect();
+        let columns: Vec<Option<Vec<f64>>> = aspect.decided_by.iter().map(numbers).collect();
+        for ((&left, a), (&right, b)) in aspect.decided_by.iter().zip(&columns).tuple_combinations()
+        {
+            match (a, b) {
+                (Some(a), Some(b)) => search.numbers([left, right], a, b),
+                (None, None) => search.texts(left, right),
+                _ => {}
+            }
         }
         let test = search.best?.1;
         let sides = nearest(&test, samples, aspect, members)?;
@@ -212,10 +219,11 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn offer_test(&mut self, test: Test) {
+    /// Offers a test, given whether each member passes it.
+    fn offer_test(&mut self, test: Test, passes: impl Iterator<Item = bool>) {
         let mut passing = vec![0.0; self.all.len()];
-        for (&member, &label) in self.members.iter().zip(&self.labels) {
-            passing[label as usize] += f64::from(test.holds(&self.samples.inputs[member]));
+        for (passes, &label) in passes.zip(&self.labels) {
+            passing[label as usize] += f64::from(passes);
         }
         self.offer(&passing, || test);
     }
@@ -225,8 +233,10 @@ impl<'a> Search<'a> {
             .column(factor)
             .map(|it| size(it).filter(|it| is_ordered || it.1 != Measure::Digits));
         let Some(sizes) = sizes.collect::<Option<Vec<_>>>() else { return };
-        let sorted =
-            sizes.into_iter().zip(self.labels.clone()).sorted_by(|a, b| a.0.0.total_cmp(&b.0.0));
+        let sorted = sizes
+            .into_iter()
+            .zip(self.labels.clone())
+            .sorted_unstable_by(|a, b| a.0.0.total_cmp(&b.0.0));
         let mut passing = vec![0.0; self.all.len()];
         for (((low, measure), label), ((high, _), _)) in sorted.tuple_windows() {
             passing[label as usize] += 1.0;
@@ -255,16 +265,17 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn pair(&mut self, left: usize, right: usize) {
-        let all = |is: fn(&Datum) -> bool| self.column(left).chain(self.column(right)).all(is);
-        let (are_numbers, are_texts) =
-            (all(|it| it.number().is_some()), all(|it| matches!(it, Datum::Text(_))));
-        if are_numbers {
-            self.offer_test(Test::Less(left, right));
-            self.offer_test(Test::Less(right, left));
-        }
-        if are_numbers || are_texts {
-            self.offer_test(Test::Equal(left, right));
+    fn numbers(&mut self, [left, right]: [usize; 2], lefts: &[f64], rights: &[f64]) {
+        let pairs = || lefts.iter().zip(rights);
+        self.offer_test(Test::Less(left, right), pairs().map(|(a, b)| a < b));
+        self.offer_test(Test::Less(right, left), pairs().map(|(a, b)| b < a));
+        self.offer_test(Test::Equal(left, right), pairs().map(|(a, b)| a == b));
+    }
+
+    fn texts(&mut self, left: usize, right: usize) {
+        if [left, right].iter().all(|&it| self.column(it).all(|it| matches!(it, Datum::Text(_)))) {
+            let passes = self.column(left).zip(self.column(right)).map(|(a, b)| a == b);
+            self.offer_test(Test::Equal(left, right), passes);
         }
     }
 }
