@@ -9,11 +9,12 @@ use rayon::prelude::*;
 use crate::baseline::Baseline;
 use crate::bpel::{Dialect, Evidence, Process};
 use crate::diagnostic::{Diagnostic, Result};
+use crate::engine::Conflicts;
 use crate::relation;
 use crate::results::{FORMAT, GroupCounts, RelationResult, TestFailure, TestResult, Testing};
 use crate::runner::{Embedded, Run, Runner, Terms};
 use crate::subject::Subject;
-use crate::suite::{Carried, Mode, Play, Suite, Test, Verdict};
+use crate::suite::{Carried, Mode, Output, Play, Suite, Test, Verdict};
 
 /// How many of the first tests have their messages recorded.
 pub const MAX_RECORDED: usize = 1000;
@@ -49,6 +50,7 @@ pub fn run(
                 .extend(run.output().endless.then(|| "the process runs on without end".into()));
             failure.notes.extend(test.invalid_messages().map(|mistake| mistake.message.clone()));
             failure.notes.extend(dialect_note(&others, test, run));
+            failure.notes.extend(runner.embedded().and_then(|it| schedule_note(it, test, run)));
         }
         Ok(result)
     };
@@ -139,4 +141,17 @@ fn dialect_note(others: &[Embedded], test: &Test, failed: &Run) -> Option<String
     let passing = others.iter().filter(|_| !failed.is_cut_short).filter(passes);
     let names = passing.map(|engine| engine.program.process.dialect).join(" or ");
     (!names.is_empty()).then(|| format!("it passes in the dialect {names}: choose one with --dialect, or `dialect` in the settings"))
+}
+
+fn schedule_note(engine: &Embedded, test: &Test, failed: &Run) -> Option<String> {
+    let (stage, conflicts) = (
+        engine.stage(None, test, Terms::like(failed, false)),
+        Conflicts::of(engine.program.variant()),
+    );
+    let varies =
+        !failed.is_cut_short && !stage.explore(failed, &conflicts, Output::eq).others.is_empty();
+    varies.then(|| {
+        "the output depends on the order of concurrent branches, which differs between engines"
+            .into()
+    })
 }

@@ -273,3 +273,11 @@ fn a_race_is_reported_and_its_outputs_kill_nothing() {
     let warning = analysis["warnings"][0].as_str().unwrap();
     assert!(["race", "One", "Two", "`x`"].iter().all(|part| warning.contains(part)), "{warning}");
 }
+
+#[test]
+fn a_test_that_expects_another_schedule_is_told_so() {
+    let run = |body: &str| tiny(&format!("{body}{{$out.r := $x}}"), &["1,1,-"]).run("test .");
+    let note = "depends on the order of concurrent branches";
+    run("<flow>{$x := 1}{$x := 2}</flow>").exits(1).says(&[note]);
+    assert!(!run("<flow>{$y := 1}{$x := 2}</flow>").exits(1).stdout.contains(note));
+}
