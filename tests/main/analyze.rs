@@ -96,3 +96,26 @@ fn a_changed_value_is_followed_through_sums_conditions_calls_and_scopes() {
         first_sum.filter(|((original, _), operator)| *original == "$in.n + 2" && operator == "EAA");
     assert_eq!(first_sum.map(|((_, cells), _)| cells).collect_vec(), ["11"; 4]);
 }
+
+#[test]
+fn running_totals_come_out_as_they_do_step_by_step() {
+    let copies = |pairs: &[(&str, &str)]| {
+        let copy = |(to, from): &(_, _)| format!("<copy><from>{from}</from><to>{to}</to></copy>");
+        format!("<assign>{}</assign>", pairs.iter().map(copy).join(""))
+    };
+    for sums in [
+        copies(&[("$x", "($x + 1) * $y - 2")]),
+        copies(&[("$x", "$x + $x * 2")]),
+        copies(&[("$x", "$x mod 2"), ("$y", "$y div 0")]),
+        copies(&[("$x", "$x + $y"), ("$y", "$y + 1")]),
+        copies(&[("$y", "7"), ("$x", "$x + $y")]),
+        copies(&[("$x", "$x + 1"), ("$y", "$x")]),
+        copies(&[("$x", "$x + 1"), ("$x", "$x * 3")]),
+    ] {
+        let start = "{$x := $in.n + 2}{$y := $in.n * 3}<empty/>";
+        let body = format!("{start}{sums}<empty/>{{$out.r := concat($x, ' ', $y)}}");
+        let analysis =
+            tiny(&body, &["1,any,-", "4,any,-"]).analyse_both_ways("--operators EAA,ECN");
+        assert!(each(&analysis, "status").contains(&"killed".into()), "{sums}");
+    }
+}
