@@ -1,5 +1,6 @@
 //! Timing the binary on generated subjects.
 
+use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
@@ -52,14 +53,8 @@ pub fn measure(folder: &Path, arguments: &str) -> Measure {
 
 /// An error says in a word or two why there is no measure.
 pub fn measure_within(limit: Duration, folder: &Path, arguments: &str) -> Result<Measure, String> {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_bpelmorph"));
-    command
-        .args(arguments.split_whitespace())
-        .current_dir(folder)
-        .stdout(Stdio::null())
-        .stderr(Stdio::null());
     let (start, mut megabytes) = (Instant::now(), 0.0);
-    let mut child = command.spawn().unwrap();
+    let mut child = command(folder, arguments).spawn().unwrap();
     while child.try_wait().unwrap().is_none() {
         if start.elapsed() > limit {
             child.kill().and_then(|()| child.wait()).unwrap();
@@ -73,6 +68,24 @@ pub fn measure_within(limit: Duration, folder: &Path, arguments: &str) -> Result
     let status = child.wait().unwrap();
     let measure = Measure { seconds: start.elapsed().as_secs_f64(), megabytes };
     status.success().then_some(measure).ok_or(format!("status {}", status.code().unwrap_or(-1)))
+}
+
+/// How long `serve` takes to start.
+pub fn seconds_until_ready(folder: &Path) -> Result<f64, String> {
+    let start = Instant::now();
+    let mut server =
+        command(folder, "serve . --listen 127.0.0.1:0").stdout(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(server.stdout.take().unwrap()).lines();
+    let seconds = lines.any(|line| line.unwrap() == "ready").then(|| start.elapsed().as_secs_f64());
+    server.kill().and_then(|()| server.wait()).unwrap();
+    seconds.ok_or("not ready".into())
+}
+
+fn command(folder: &Path, arguments: &str) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_bpelmorph"));
+    command.args(arguments.split_whitespace()).current_dir(folder);
+    command.stdout(Stdio::null()).stderr(Stdio::null());
+    command
 }
 
 fn peak_megabytes(process: u32) -> Option<f64> {

@@ -7,60 +7,55 @@ use std::time::Duration;
 use itertools::Itertools;
 use tempfile::TempDir;
 
-use crate::command::{generated, measure_within};
+use crate::command::{generated, measure_within, seconds_until_ready};
 
-const LIMIT: Duration = Duration::from_secs(10);
+const LIMIT: Duration = Duration::from_secs(30);
 
-/// `ANALYZE` stands for the input's own options for `analyze`.
-const COMMANDS: [(&str, &str); 9] = [
+/// `FEW` stands for the input's own choice of mutants.
+const COMMANDS: [(&str, &str); 10] = [
     ("check", "check ."),
     ("mutants", "mutants ."),
     ("test", "test ."),
-    ("analyze", "analyze . ANALYZE"),
+    ("analyze", "analyze . FEW"),
     ("report", "report bpelmorph-out"),
     ("locate", "locate ."),
-    ("follow-ups", "relations follow-ups ."),
-    ("generate", "generate . ANALYZE"),
-    ("mine", "mine ."),
+    ("relations", "relations follow-ups ."),
+    ("generate", "generate . FEW"),
+    ("mine", "mine . FEW --runs 200"),
+    ("study", "study study.toml"),
 ];
 
 type Make = fn() -> Option<TempDir>;
 
 pub fn table() {
-    println!(
-        "| Input | `init` | {} |",
-        COMMANDS.iter().map(|(name, _)| format!("`{name}`")).join(" | ")
-    );
-    println!("|{}", "---|".repeat(COMMANDS.len() + 2));
+    let names = COMMANDS.iter().map(|(name, _)| format!("`{name}`")).join(" | ");
+    println!("| Input | `init` | {names} | `serve` |\n|---|{}", "--:|".repeat(COMMANDS.len() + 2));
     let inputs: [(&str, &str, Make); 8] = [
-        ("Loan approval", "", || copy("corpora/loan-approval")),
-        ("Extended loan approval", "", || copy("corpora/loan-approval-extended")),
-        ("Real process of 387 activities", "", real_process),
-        ("XSLT in a parallel `forEach`; 20 mutants", "--sample 20", transformations),
-        ("Parallel `forEach` of 2,000; 20 mutants", "--sample 20", wide_for_each),
-        ("Messages of 1 MB", "", large_messages),
-        ("4,000 activities, 10 rows; 2,000 mutants", "--sample 2000", || generated(4000, 10)),
-        ("100,000 rows, 20 activities; 20 mutants", "--sample 20", || generated(20, 100_000)),
+        ("Loan approval", "100%", || copy("corpora/loan-approval")),
+        ("Extended loan approval", "100%", || copy("corpora/loan-approval-extended")),
+        ("Real process of 387 activities", "100%", real_process),
+        ("XSLT in a parallel `forEach`; 20 mutants", "20", transformations),
+        ("Parallel `forEach` of 2,000; 20 mutants", "20", wide_for_each),
+        ("Messages of 1 MB", "100%", large_messages),
+        ("4,000 activities, 10 rows; 2,000 mutants", "2000", || generated(4000, 10)),
+        ("100,000 rows, 20 activities; 20 mutants", "20", || generated(20, 100_000)),
     ];
-    for (name, options, make) in inputs {
+    for (name, sample, make) in inputs {
         let Some(folder) = make() else { continue };
-        let time = |arguments: &str| match measure_within(LIMIT, folder.path(), arguments) {
-            Ok(measure) => format!("{:.2}", measure.seconds),
-            Err(why) => why,
+        edit(&folder, "study.toml", |_| {
+            format!("subjects = ['.']\nrepeats = 1\ntreatments.selection.few.sample = '{sample}'")
+        });
+        let show =
+            |outcome: Result<f64, String>| outcome.map_or_else(|why| why, |it| format!("{it:.2}"));
+        let time = |arguments: &str| {
+            let arguments = arguments.replace("FEW", &format!("--sample {sample}"));
+            show(measure_within(LIMIT, folder.path(), &arguments).map(|it| it.seconds))
         };
         let process = "NhincComponentAuditLog.bpel";
-        let init = if folder.path().join(process).exists() {
-            time(&format!("init {process}"))
-        } else {
-            String::new()
-        };
-        println!(
-            "| {name} | {init} | {} |",
-            COMMANDS
-                .iter()
-                .map(|(_, arguments)| time(&arguments.replace("ANALYZE", options)))
-                .join(" | ")
-        );
+        let has_suite = !folder.path().join(process).exists();
+        let init = if has_suite { "-".into() } else { time(&format!("init {process}")) };
+        let times = COMMANDS.iter().map(|(_, arguments)| time(arguments)).join(" | ");
+        println!("| {name} | {init} | {times} | {} |", show(seconds_until_ready(folder.path())));
     }
 }
 
