@@ -129,7 +129,22 @@ impl Contract {
             style == Style::Document && message.parts.iter().any(|it| it.is_typed());
         let checked = if has_free_names || layout.is_encoded || !layout.header_parts.is_empty() {
             let data = soap::to_message(literal.clone(), &answer.headers, message, style);
-            self.schema().validate(&data, message.ty)
+            // Gathering the parts passes over whatever else the body holds.
+            let parts = soap::to_envelope(data.clone(), message, layout).payload.view();
+            let is_part = |at: usize, found: &Element| {
+                parts
+                    .elements()
+                    .nth(at)
+                    .is_some_and(|it| has_free_names || it.name() == found.name())
+            };
+            let stray = literal.elements().enumerate().find(|&(at, found)| !is_part(at, found));
+            match stray.filter(|_| !layout.is_encoded) {
+                Some((_, stray)) => Err(Invalid {
+                    path: "/".into(),
+                    reason: format!("`{}` is not expected", stray.name()),
+                }),
+                None => self.schema().validate(&data, message.ty),
+            }
         } else {
             self.schema().validate(literal, message.literal_type(style))
         };

@@ -82,6 +82,28 @@ fn replies_must_be_well_formed_and_valid() {
     assert_failures(probe(&url, "", "--cases 60"), &[("-10", "malformed"), ("21", "schema at /r")]);
 }
 
+/// The tiny service, with a header part in one direction: `input` or `output`.
+fn with_header(direction: &str, message: &str) -> Project {
+    let project = tiny("", &[]);
+    let (opening, start) = (format!(r#"<message name="{message}">"#), format!("<{direction}>"));
+    let header = format!(r#"{start}<soap:header message="t:{message}" part="h" use="literal"/>"#);
+    project.edit("tiny.wsdl", &opening, &format!(r#"{opening}<part name="h" type="xsd:int"/>"#));
+    project.edit("tiny.wsdl", &start, &header);
+    project
+}
+
+#[test]
+fn a_reply_with_a_header_part_may_hold_nothing_but_its_parts() {
+    let url = tiny_mock(|n| {
+        reply("r", "1")
+            .replace("<soapenv:Body>", "<soapenv:Header><h>1</h></soapenv:Header><soapenv:Body>")
+            .replace("</r>", if n > 20 { "</r><bonus/>" } else { "</r>" })
+    });
+    let command = format!("probe tiny.wsdl --endpoint {url} --format json --cases 60");
+    let outcome = with_header("output", "answer").run(&command);
+    assert_failures(outcome, &[("21", "`bonus` is not expected")]);
+}
+
 #[test]
 fn properties_and_relations_are_judged_within_the_domains() {
     let url = tiny_mock(|n| reply("r", &n.abs().min(100 - n).to_string()));
