@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
 
-use super::contract::{request_type, written};
+use super::contract::request_type;
 use super::oracle::Oracle;
 use super::{Flaw, Options, model};
 use crate::diagnostic::Result;
@@ -153,7 +153,7 @@ impl Tester<'_> {
         });
         ProbeFailure {
             operation: bound.operation.name.into(),
-            request: written(bound, &smallest),
+            request: self.oracle.service.written(bound, &smallest),
             reason: allowance.reason(&tried.remove(&smallest).flatten().unwrap_or(flaw)),
             ..ProbeFailure::default()
         }

@@ -178,15 +178,6 @@ pub(super) fn request_type(bound: &BoundOperation) -> TypeId {
     bound.operation.input.literal_type(bound.input.style())
 }
 
-/// A request as one element: what the SOAP body holds.
-pub(super) fn written(bound: &BoundOperation, request: &Element) -> String {
-    match (bound.input.wrapper, request.elements().exactly_one()) {
-        (Some(wrapper), _) => request.clone().renamed(wrapper).to_string(),
-        (None, Ok(only)) => only.to_string(),
-        (None, Err(_)) => request.to_string(),
-    }
-}
-
 fn offers(contracts: &Contracts) -> Vec<Offer> {
     let ports = contracts.port_types.keys().flat_map(|&name| contracts.ports(name));
     let ports = ports.filter_map(|port| {

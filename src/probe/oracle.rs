@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use itertools::Itertools;
 
-use super::contract::{MAX_QUOTE, written};
+use super::contract::MAX_QUOTE;
 use super::relations::Metamorphic;
 use super::rule::Rule;
 use super::service::Exchange;
@@ -107,7 +107,10 @@ impl<'a> Oracle<'a> {
                 let Exchange { answer, flaw, .. } = self.service.ask(bound, follow_up)?;
                 flaws.extend(flaw.map(|Flaw { kind, reason }| Flaw {
                     kind: format!("follow-up: {kind}"),
-                    reason: format!("{reason}\nfor the follow-up {}", written(bound, follow_up)),
+                    reason: format!(
+                        "{reason}\nfor the follow-up {}",
+                        self.service.written(bound, follow_up)
+                    ),
                 }));
                 Ok(answer)
             };

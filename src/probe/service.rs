@@ -3,6 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::time::{Duration, Instant};
 
+use itertools::Itertools;
 use reqwest::Url;
 use tokio::runtime::{Builder, Runtime};
 
@@ -137,6 +138,18 @@ impl<'a> Service<'a> {
             return Err(Diagnostic::new(message).help(help).external());
         }
         Ok(exchange)
+    }
+
+    /// A request as one element: what the SOAP body holds or, if there is more, the envelope.
+    pub(super) fn written(&self, bound: &BoundOperation, request: &Element) -> String {
+        let has_headers = !bound.input.header_parts.is_empty();
+        match (bound.input.wrapper, request.elements().exactly_one()) {
+            (Some(wrapper), _) if !has_headers => request.clone().renamed(wrapper).to_string(),
+            (None, Ok(only)) if !has_headers => only.to_string(),
+            (wrapper, _) => {
+                soap::write(&envelope(bound, request), self.contract.offer.version, wrapper)
+            }
+        }
     }
 
     /// Whether a request that was answered before still is.

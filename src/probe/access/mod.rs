@@ -9,7 +9,7 @@ use oxsdatatypes::DateTime;
 
 use self::token::Tokens;
 use self::xacml::Policy;
-use super::contract::{request_type, written};
+use super::contract::request_type;
 use super::rule::Rule;
 use super::{Contract, Service};
 use crate::diagnostic::{Diagnostic, Result};
@@ -109,7 +109,7 @@ impl<'a> Plan<'a> {
             let (planned, error) = self.repeat(entry, &mut probing.stopped)?;
             probing.failures.extend(complaint(&planned, &error).map(|reason| ProbeFailure {
                 operation: planned.operation.clone(),
-                request: written(entry.bound, &entry.request),
+                request: self.service.written(entry.bound, &entry.request),
                 reason,
                 ..ProbeFailure::default()
             }));

@@ -6,7 +6,7 @@ use rand::RngExt;
 use super::{Archetype, Fields, RECORDS};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::probe::Flaw;
-use crate::probe::contract::{MAX_QUOTE, request_type, written};
+use crate::probe::contract::{MAX_QUOTE, request_type};
 use crate::probe::service::Exchange;
 use crate::report::brief;
 use crate::soap::literal_name;
@@ -145,7 +145,8 @@ impl Archetype<'_> {
 impl Run<'_, '_> {
     fn send(&mut self, verb: Verb, request: &Element) -> Result<Exchange> {
         let bound = self.archetype.operation(verb);
-        self.calls.push((bound.operation.name, written(bound, request)));
+        let written = self.archetype.tester.oracle.service.written(bound, request);
+        self.calls.push((bound.operation.name, written));
         self.archetype.ask(verb, request)
     }
 

@@ -105,6 +105,15 @@ fn a_reply_with_a_header_part_may_hold_nothing_but_its_parts() {
 }
 
 #[test]
+fn a_failed_request_shows_its_header_part_in_the_header() {
+    let url = tiny_mock(|_| reply("r", "many"));
+    let command = format!("probe tiny.wsdl --endpoint {url} --format json --cases 1");
+    let result = with_header("input", "question").run(&command).exits(1).json();
+    let request = result["failures"][0]["request"].as_str().unwrap();
+    assert!(request.contains("<soapenv:Header><h>0</h></soapenv:Header>"), "{request}");
+}
+
+#[test]
 fn properties_and_relations_are_judged_within_the_domains() {
     let url = tiny_mock(|n| reply("r", &n.abs().min(100 - n).to_string()));
     let settings = |max: u32| {
