@@ -135,11 +135,20 @@ impl Tester<'_> {
     /// A request is to blame for a silence only if the service still answers another.
     fn examine(&self, bound: &BoundOperation, request: &Element) -> Result<Vec<Flaw>> {
         match self.oracle.examine(bound, request) {
-            Err(error) if error.external && self.oracle.service.is_alive() => {
-                Ok(vec![Flaw::new(NO_ANSWER, &error.message)])
-            }
+            Err(error) if error.external => match self.oracle.service.is_alive() {
+                Some(true) => Ok(vec![Flaw::new(NO_ANSWER, &error.message)]),
+                None if self.answers_the_plainest(bound) => self.examine(bound, request),
+                _ => Err(error),
+            },
             examined => examined,
         }
+    }
+
+    fn answers_the_plainest(&self, bound: &BoundOperation) -> bool {
+        let plainest = self.values.minimal(literal_name(), request_type(bound));
+        let (mut rng, size) = self.start(0);
+        let request = self.confine(bound, plainest, &mut rng, size);
+        request.and_then(|it| self.oracle.service.ask(bound, &it)).is_ok_and(|it| it.is_soap())
     }
 
     fn shrink(&self, bound: &BoundOperation, request: &Element, flaw: Flaw) -> ProbeFailure {

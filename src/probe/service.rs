@@ -152,10 +152,10 @@ impl<'a> Service<'a> {
         }
     }
 
-    /// Whether a request that was answered before still is.
-    pub(super) fn is_alive(&self) -> bool {
+    /// Whether a request that was answered before still is; None if none has been answered.
+    pub(super) fn is_alive(&self) -> Option<bool> {
         let answered = self.answered.borrow().clone();
-        answered.is_some_and(|(bound, request)| self.ask(&bound, &request).is_ok())
+        answered.map(|(bound, request)| self.ask(&bound, &request).is_ok())
     }
 }
 

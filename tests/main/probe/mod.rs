@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use axum::Router;
+use axum::http::StatusCode;
 use axum::response::Redirect;
 use axum::routing::{get, post};
 use bpelmorph::probe::Limits;
@@ -111,6 +112,21 @@ fn a_failed_request_shows_its_header_part_in_the_header() {
     let result = with_header("input", "question").run(&command).exits(1).json();
     let request = result["failures"][0]["request"].as_str().unwrap();
     assert!(request.contains("<soapenv:Header><h>0</h></soapenv:Header>"), "{request}");
+}
+
+#[test]
+fn a_failure_that_looks_like_an_outage_replays() {
+    let respond = async |body: String| {
+        if Element::parse(&body).unwrap().text().to_number() > 20.0 {
+            (StatusCode::SERVICE_UNAVAILABLE, String::new())
+        } else {
+            (StatusCode::OK, reply("r", "1"))
+        }
+    };
+    let url = mock(Router::new().route("/", post(respond)));
+    let expected = [("21", "HTTP 503")];
+    let result = assert_failures(probe(&url, "", "--cases 60"), &expected);
+    assert_failures(probe(&url, "", result["failures"][0]["replay"].as_str().unwrap()), &expected);
 }
 
 #[test]
