@@ -150,7 +150,7 @@ impl<'a> Archetype<'a> {
 
     /// Tries sequences until one fails.
     pub fn test(&self, probing: &mut Probing) -> Result<()> {
-        let mut trace = Trace::default();
+        let (mut trace, mut has_failed) = (Trace::default(), false);
         for case in self.tester.options.cases.clone().step_by(SPACING) {
             let (mut rng, size) = self.tester.start(case);
             let steps = self.steps(&mut rng, size)?;
@@ -159,14 +159,19 @@ impl<'a> Archetype<'a> {
                 let replay = Some(self.tester.replay(case, &all));
                 let shrunk = self.shrink(steps, breach, &mut rng, &mut trace);
                 probing.failures.push(ProbeFailure { replay, ..shrunk });
+                has_failed = true;
                 break;
             }
         }
         let mut warn =
             |message| probing.warnings.push(self.place.error(message).render(Level::WARNING));
-        if trace.created == 0 {
-            warn("no record could be created, so nothing was read back".to_owned());
-        } else if !trace.left.is_empty() {
+        for verb in [Verb::Create, Verb::Update, Verb::Delete] {
+            if self.has(verb) && !has_failed && !trace.accepted.contains(&verb) {
+                let name = self.operation(verb).operation.name;
+                warn(format!("no request to `{name}` was accepted, so its effect is not checked"));
+            }
+        }
+        if !trace.left.is_empty() {
             warn(format!("these records may be left behind: {}", trace.left.iter().join(", ")));
         }
         Ok(())

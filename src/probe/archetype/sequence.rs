@@ -42,7 +42,8 @@ pub(super) struct Breach {
 /// What the sequences have done to the service.
 #[derive(Default)]
 pub(super) struct Trace {
-    pub created: usize,
+    /// The kinds of write that it has accepted.
+    pub accepted: Vec<Verb>,
     /// The keys of records that could not be removed.
     pub left: Vec<Text>,
 }
@@ -76,6 +77,7 @@ struct Run<'a, 'b> {
     /// The keys of the records that were created, and have not been seen to be gone.
     keys: Vec<Text>,
     calls: Vec<(&'static str, String)>,
+    accepted: Vec<Verb>,
 }
 
 impl Archetype<'_> {
@@ -86,12 +88,12 @@ impl Archetype<'_> {
         rng: &mut Rng,
         trace: &mut Trace,
     ) -> Result<Option<Breach>> {
-        let (records, keys, calls) = Default::default();
-        let mut run = Run { archetype: self, rng, records, keys, calls };
+        let (records, keys, calls, accepted) = Default::default();
+        let mut run = Run { archetype: self, rng, records, keys, calls, accepted };
         let ending = steps.iter().try_for_each(|step| run.take(step));
         let ending =
             ending.and_then(|()| (0..RECORDS).try_for_each(|record| run.audit(record).map(drop)));
-        trace.created += run.records.iter().flatten().count();
+        trace.accepted.extend(run.accepted);
         trace.left.extend(run.keys.into_iter().filter(|key| !self.remove(key).unwrap_or(false)));
         match ending {
             Ok(()) => Ok(None),
@@ -179,6 +181,7 @@ impl Run<'_, '_> {
         if verb != Verb::Read && self.call(verb, &request)?.fault().is_none() {
             let fields = (verb == Verb::Update).then(|| self.overlay(fields, verb, &request));
             self.records[record] = Some(Record { key, fields });
+            self.accepted.push(verb);
         }
         let first = self.audit(record)?;
         if verb != Verb::Read {
@@ -235,6 +238,7 @@ impl Run<'_, '_> {
         }
         let fields = Some(self.overlay(Fields::new(), Verb::Create, &request));
         self.records[record] = Some(Record { key, fields });
+        self.accepted.push(Verb::Create);
         self.audit(record).map(drop)
     }
 

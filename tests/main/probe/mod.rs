@@ -145,6 +145,35 @@ fn properties_and_relations_are_judged_within_the_domains() {
     assert_failures(probe(&url, &settings(90), "--cases 60"), &expected);
 }
 
+/// Probes a store that knows no record and refuses every write with a declared fault.
+fn probe_closed_store(options: &str) -> Outcome {
+    let operation = |name: &str| {
+        format!(
+            r#"<operation name="{name}"><input message="t:record"/><output message="t:record"/>
+            <fault name="closed" message="t:none"/></operation>"#
+        )
+    };
+    let wsdl = format!(
+        r#"<definitions targetNamespace="urn:t" xmlns:t="urn:t" xmlns="http://schemas.xmlsoap.org/wsdl/"
+        xmlns:x="http://www.w3.org/2001/XMLSchema"><message name="none"/>
+        <message name="record"><part name="id" type="x:int"/><part name="n" type="x:int"/></message>
+        <portType name="Store">{}</portType></definitions>"#,
+        ["add", "get", "ping"].map(operation).concat(),
+    );
+    let closed = Envelope::from(soap::Fault::of_process(Name::new("urn:t", "closed"), None));
+    let closed = soap::write(&closed, Version::Soap11, None);
+    let url = mock(Router::new().route("/", post(async move || closed)));
+    let project = Project::empty();
+    project.write("store.wsdl", wsdl);
+    project.write("store.toml", "[[probe.archetype]]\ncreate = 'add'\nread = 'get'\nkey = 'id'");
+    project.run(&format!("probe store.wsdl --endpoint {url} --settings store.toml {options}"))
+}
+
+#[test]
+fn a_write_that_is_always_refused_gets_a_warning() {
+    probe_closed_store("--cases 4").exits(0).says(&["no request to `add` was accepted"]);
+}
+
 #[test]
 fn the_decisions_of_a_service_are_learned() {
     let url = tiny_mock(|n| reply("r", if n > 75 { "2" } else { "1" }));
