@@ -31,6 +31,9 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::results::{FORMAT, Probing};
 use crate::settings::Settings;
 use crate::values::Values;
+use crate::wsdl::BoundOperation;
+
+const WHOLE_ARCHETYPES: &str = "an archetype runs only if all its operations may be called";
 
 pub struct Options {
     /// The numbers of the cases to try, for each operation and each archetype.
@@ -48,7 +51,7 @@ pub fn run(service: &Service, settings: &Settings, options: &Options) -> Result<
     let values = Values::new(contract.schema(), oracle.constants());
     let tester = Tester { oracle: &oracle, values: &values, options };
     let archetypes = settings.probe.archetypes.iter();
-    let archetypes: Vec<_> =
+    let archetypes: Vec<Archetype> =
         archetypes.map(|it| Archetype::load(&tester, settings, it)).flatten_ok().try_collect()?;
     // A random update or delete could hit a record that is not ours.
     let is_marked = |name: &str| {
@@ -56,6 +59,12 @@ pub fn run(service: &Service, settings: &Settings, options: &Options) -> Result<
         marks.flatten().any(|marked| marked.get_ref() == name)
     };
     let mut probing = begin(service, options.seed);
+    for BoundOperation { operation, .. } in contract.allowed() {
+        if is_marked(operation.name) && !archetypes.iter().any(|it| it.calls(operation.name)) {
+            let idle = Diagnostic::new(format!("`{}` is not called", operation.name));
+            probing.warnings.push(idle.help(WHOLE_ARCHETYPES).render(Level::WARNING));
+        }
+    }
     let mut try_all = || {
         for bound in contract.allowed().filter(|bound| !is_marked(bound.operation.name)) {
             tester.test(bound, &mut probing)?;
@@ -69,8 +78,7 @@ pub fn run(service: &Service, settings: &Settings, options: &Options) -> Result<
     }
     probing.calls = service.calls();
     if probing.calls == 0 {
-        return Err(Diagnostic::new("there is nothing to try")
-            .help("an archetype runs only if all its operations may be called"));
+        return Err(Diagnostic::new("there is nothing to try").help(WHOLE_ARCHETYPES));
     }
     Ok(probing)
 }

@@ -86,6 +86,10 @@ impl<'a> Archetype<'a> {
             .filter(|it| it.operations.iter().flatten().all(|it| contract.allows(it))))
     }
 
+    pub fn calls(&self, operation: &str) -> bool {
+        self.operations.iter().flatten().any(|bound| bound.operation.name == operation)
+    }
+
     fn operation(&self, verb: Verb) -> &'a BoundOperation {
         self.operations[verb as usize].expect("steps have only the verbs that are marked")
     }

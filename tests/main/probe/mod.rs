@@ -175,6 +175,11 @@ fn a_write_that_is_always_refused_gets_a_warning() {
 }
 
 #[test]
+fn an_operation_whose_archetype_cannot_run_gets_a_warning() {
+    probe_closed_store("--cases 1 --operation add,ping").exits(0).says(&["`add` is not called"]);
+}
+
+#[test]
 fn the_decisions_of_a_service_are_learned() {
     let url = tiny_mock(|n| reply("r", if n > 75 { "2" } else { "1" }));
     let result = assert_failures(probe(&url, "", "--cases 1 --model"), &[]);
