@@ -15,11 +15,20 @@ use crate::settings::FILE_NAME;
 
 static CORPORA: Dir = include_dir!("$CARGO_MANIFEST_DIR/corpora");
 
-/// Write out one of the built-in subjects, or list them
+/// The name that stands for all the subjects, and the study over them.
+const ALL: &str = "corpora";
+
+const EXAMPLES: &str = "\
+Examples:
+  bpelmorph example
+  bpelmorph example loan-approval loans
+  bpelmorph example corpora";
+
+/// Write out the built-in subjects, or list them
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  bpelmorph example\n  bpelmorph example loan-approval loans")]
+#[command(after_help = EXAMPLES)]
 pub struct Example {
-    /// The subject [default: list them]
+    /// The subject, or `corpora` for all of them [default: list them]
     name: Option<String>,
     /// The folder to write it in; no file is overwritten [default: its name]
     #[arg(value_name = "DIR")]
@@ -28,17 +37,21 @@ pub struct Example {
 
 impl Example {
     pub fn run(self, common: &Common) -> Result<Ending> {
-        let subjects = CORPORA.dirs().filter(|it| it.contains(it.path().join(FILE_NAME)));
+        let subjects = CORPORA.dirs().filter(|it| is_subject(it));
         let names = subjects.map(|it| it.path().display().to_string()).sorted().collect_vec();
         let Some(name) = self.name else {
             let listing = json!({ "format": FORMAT, "examples": names });
             common.format.print(&listing, || names.join("\n"))?;
             return Ok(Ending::Clean);
         };
-        let subject =
-            CORPORA.get_dir(&name).filter(|_| names.contains(&name)).ok_or_else(|| {
-                Diagnostic::new(format!("there is no example `{name}`")).suggest(&name, &names)
-            })?;
+        let subject = if name == ALL {
+            Some(&CORPORA)
+        } else {
+            CORPORA.get_dir(&name).filter(|_| names.contains(&name))
+        };
+        let subject = subject.ok_or_else(|| {
+            Diagnostic::new(format!("there is no example `{name}`")).suggest(&name, &names)
+        })?;
         let folder = self.folder.unwrap_or_else(|| name.clone().into());
         let files = write(subject, &folder)?;
         let folder = folder.display();
@@ -49,15 +62,22 @@ impl Example {
     }
 }
 
+fn is_subject(folder: &Dir) -> bool {
+    folder.contains(folder.path().join(FILE_NAME))
+}
+
 /// Writes no file if one of them is there already.
 fn write(subject: &Dir, folder: &Path) -> Result<Vec<String>> {
-    let paths = subject.files().filter_map(|file| Some(folder.join(file.path().file_name()?)));
-    let paths = paths.collect_vec();
+    let subfolders = subject.dirs().filter(|it| is_subject(it));
+    let files = subject.files().chain(subfolders.flat_map(|it| it.files())).collect_vec();
+    let inner_paths = files.iter().filter_map(|it| it.path().strip_prefix(subject.path()).ok());
+    let paths = inner_paths.map(|inner| folder.join(inner)).collect_vec();
     if let Some(path) = paths.iter().find(|path| path.symlink_metadata().is_ok()) {
         return Err(Diagnostic::io("write", path, "it exists already").help("name another folder"));
     }
-    fs::create_dir_all(folder).map_err(|cause| Diagnostic::io("create", folder, cause))?;
-    for (path, file) in paths.iter().zip(subject.files()) {
+    for (path, file) in paths.iter().zip(files) {
+        let parent = path.parent().unwrap_or(folder);
+        fs::create_dir_all(parent).map_err(|cause| Diagnostic::io("create", parent, cause))?;
         let written = File::create_new(path).and_then(|mut new| new.write_all(file.contents()));
         written.map_err(|cause| Diagnostic::io("write", path, cause))?;
     }

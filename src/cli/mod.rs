@@ -46,6 +46,7 @@ struct Cli {
 
 const EXAMPLES: &str = "\
 Examples:
+  bpelmorph example corpora    # outside a checkout, writes the subjects that the examples use
   bpelmorph analyze corpora/loan-approval
   bpelmorph init order.bpel && bpelmorph analyze .
   bpelmorph locate corpora/loan-approval-faulty

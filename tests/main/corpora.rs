@@ -121,3 +121,12 @@ fn an_example_runs_where_it_is_written_and_overwrites_nothing() {
     assert_eq!(fs::read_dir(project.path("mine")).unwrap().count(), 1);
     project.run("example order-sage").exits(2).says(&["did you mean `order-saga`?"]);
 }
+
+#[test]
+fn all_the_examples_are_written_with_their_study() {
+    let project = Project::empty();
+    project.run("example corpora").exits(0);
+    assert!(project.read("corpora/study.toml").contains("order-saga"));
+    project.run("check corpora/loan-approval").exits(0);
+    project.run("example corpora").exits(2).says(&["exists already"]);
+}
