@@ -12,7 +12,8 @@ use crate::report::{self, Folder, Stored};
     after_help = "Examples:\n  bpelmorph report old-results --out fresh\n  bpelmorph report shard-1 shard-2 --out whole"
 )]
 pub struct Report {
-    /// The --out folder of `analyze`, `locate` or `study`, or those of all the shards of one run
+    /// The --out folder of `analyze`, `generate`, `locate`, `mine`, `study` or `probe`, or those of
+    /// all the shards of one run
     #[arg(required = true, value_name = "DIR")]
     folders: Vec<PathBuf>,
 }

@@ -16,10 +16,10 @@ use crate::soap::client::parse_url;
 
 const EXAMPLES: &str = "\
 Examples:
-  bpelmorph serve corpora/loan-approval
+  bpelmorph serve corpora/tac
   bpelmorph serve loan.bpel --listen 127.0.0.1:0 --partner assessor=http://127.0.0.1:9001/assess
-  bpelmorph serve . --relations
-  bpelmorph serve . --relations --endpoint http://127.0.0.1:9000/loans --operation request";
+  bpelmorph serve corpora/tac --relations
+  bpelmorph serve corpora/tac --relations --endpoint http://127.0.0.1:9000/tac --operation reverse";
 
 /// Host the process over SOAP and HTTP, calling real partners
 #[derive(clap::Args)]
