@@ -23,9 +23,11 @@ const CATALOGS: [&str; 5] = [
     "META-INF/catalog.xml",
     "META-INF/wsdlCatalog.xml",
 ];
+/// What editors and engines keep at the top of a project.
+const TOP_MARKS: [&str; 4] = [".project", "nbproject", "composite.xml", "deploy.xml"];
 const SKIPPED_FOLDERS: [&str; 3] = ["bpelmorph-out", "target", "node_modules"];
 
-/// A project's files: those in its folder, and in the folders that its imports lead to.
+/// A project's files: those under its top folder, and in the folders that its imports lead to.
 /// Clones are views of the same project.
 #[derive(Clone, Debug)]
 pub struct Files(Arc<Mutex<Vec<Folder>>>);
@@ -38,9 +40,13 @@ struct Folder {
 }
 
 impl Files {
-    pub fn new(project_root: impl AsRef<Path>) -> Self {
+    /// The project that a folder is, or lies in.
+    pub fn new(folder: impl AsRef<Path>) -> Self {
         let files = Self(Arc::default());
-        files.widen(project_root.as_ref());
+        files.widen(folder.as_ref());
+        if let Some(top) = project_top(folder.as_ref()) {
+            files.widen(&top);
+        }
         files
     }
 
@@ -129,16 +135,30 @@ fn shared_ending(location: &str) -> impl Fn(&Path) -> usize {
 }
 
 /// A web server's folder may be kept beside the process's. So far from the process, a file must
-/// have the URL's last folder as well as its name. Folders that hold many projects are left alone.
+/// have the URL's last folder as well as its name.
 fn in_web_folder(url: &str, from: &Path) -> Option<PathBuf> {
-    let (shared, crowded) =
-        (shared_ending(url), [std::env::home_dir(), Some(std::env::temp_dir())]);
-    let is_private = |top: &Path| {
-        top.iter().count() > 2 && !crowded.iter().flatten().any(|folder| real(folder) == top)
-    };
-    let tops =
-        tops(folder_of(from)).take_while(|top| url.contains("://") && is_private(&real(top)));
+    let shared = shared_ending(url);
+    let tops = private_tops(folder_of(from)).take_while(|_| url.contains("://"));
     tops.flat_map(|top| list(&top)).find(|path| shared(path) > 1)
+}
+
+/// The nearest folder that is marked as a project, or that has this one as `bpel` beside its WSDLs.
+fn project_top(folder: &Path) -> Option<PathBuf> {
+    let has = |top: &Path, names: &[&str]| names.iter().any(|name| top.join(name).exists());
+    let is_bpel = real(folder).file_name().is_some_and(|name| name.eq_ignore_ascii_case("bpel"));
+    private_tops(folder).enumerate().find_map(|(level, top)| {
+        let is_laid_out = level == 1 && is_bpel && has(&top, &["wsdl", "WSDLs"]);
+        (is_laid_out || has(&top, &TOP_MARKS)).then_some(top)
+    })
+}
+
+/// The [`tops`] below any folder that holds many projects.
+fn private_tops(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    let crowded = [std::env::home_dir(), Some(std::env::temp_dir())];
+    tops(folder).take_while(move |top| {
+        let top = real(top);
+        top.iter().count() > 2 && !crowded.iter().flatten().any(|folder| real(folder) == top)
+    })
 }
 
 /// A folder, and those above it that may be the top of its project.
@@ -284,6 +304,24 @@ pub(crate) mod tests {
         ] {
             let found = Files::new(&source).find(location, &source.join("p.bpel"));
             assert_eq!(found, expected.map(|path| folder.path().join(path)), "{location}");
+        }
+    }
+
+    #[test]
+    fn a_project_starts_at_the_top_that_its_layout_shows() {
+        for (process, mark) in [
+            ("p/bpel/p.bpel", "p/wsdl/a.wsdl"),
+            ("p/BPEL/p.bpel", "p/composite.xml"),
+            ("p/src/orders/p.bpel", "p/nbproject/project.xml"),
+        ] {
+            let folder = project(&[(process, ""), (mark, ""), ("p/xsl/a.xsl", ""), ("b.xsl", "")]);
+            let from = folder.path().join(process);
+            let files = Files::new(folder_of(&from));
+            for location in ["../xsl/a.xsl", "project:/P/xsl/a.xsl", "urn:stylesheets:a.xsl"] {
+                let expected = Some(folder.path().join("p/xsl/a.xsl"));
+                assert_eq!(files.find_inside(location, &from), expected, "{process}: {location}");
+            }
+            assert!(!files.holds(&folder.path().join("b.xsl")));
         }
     }
 
