@@ -15,7 +15,8 @@ const MAX_SEARCHED_DEPTH: usize = 8;
 
 /// Editors keep a process up to this many folders below the top of its project.
 const MAX_NESTING: usize = 3;
-const MAX_CATALOG_CHAIN: usize = 3;
+/// How many catalogs one catalog may lead to.
+const MAX_CHAINED_CATALOGS: usize = 100;
 const CATALOGS: [&str; 5] = [
     "catalog.xml",
     "jax-ws-catalog.xml",
@@ -96,7 +97,9 @@ impl Files {
             tops.find_map(|top| follow(&top, path).or_else(|| follow(&top, within)))
         };
         follow(base, location.strip_prefix("file:").unwrap_or(location))
-            .or_else(|| { catalogs }.find_map(|catalog| in_catalog(&catalog, location, 0)))
+            .or_else(|| {
+                { catalogs }.find_map(|catalog| in_catalog(&catalog, location, &mut Vec::new()))
+            })
             .or_else(in_workspace)
             .or_else(|| self.by_name(location, from))
     }
@@ -234,12 +237,16 @@ fn follow(folder: &Path, location: &str) -> Option<PathBuf> {
 }
 
 /// Looks a location up in an OASIS, NetBeans or ActiveBPEL catalog.
-fn in_catalog(catalog: &Path, location: &str, chained: usize) -> Option<PathBuf> {
+fn in_catalog(catalog: &Path, location: &str, seen: &mut Vec<PathBuf>) -> Option<PathBuf> {
+    if seen.len() > MAX_CHAINED_CATALOGS || seen.contains(&real(catalog)) {
+        return None;
+    }
+    seen.push(real(catalog));
     let (document, base) = (Document::read(catalog).ok()?, folder_of(catalog));
     document.root().subtree().find_map(|entry| {
         let any = |names: &[&str]| names.iter().find_map(|name| entry.attribute(name));
-        if let Some(next) = entry.attribute("catalog").filter(|_| chained < MAX_CATALOG_CHAIN) {
-            return in_catalog(&follow(base, next)?, location, chained + 1);
+        if let Some(next) = entry.attribute("catalog") {
+            return in_catalog(&follow(base, next)?, location, seen);
         }
         let target = match any(&["systemIdStartString", "uriStartString"]) {
             Some(start) => {
@@ -323,6 +330,23 @@ pub(crate) mod tests {
             }
             assert!(!files.holds(&folder.path().join("b.xsl")));
         }
+    }
+
+    #[test]
+    fn each_catalog_of_a_chain_is_read_once() {
+        let next = |name| format!(r#"<nextCatalog catalog="{name}"/>"#).repeat(200);
+        let chain = ["1.xml", "2.xml", "3.xml", "4.xml"]
+            .map(|name| format!("<catalog>{}{}</catalog>", next("catalog.xml"), next(name)));
+        let folder = project(&[
+            ("catalog.xml", &chain[0]),
+            ("1.xml", &chain[1]),
+            ("2.xml", &chain[2]),
+            ("3.xml", &chain[3]),
+            ("4.xml", r#"<catalog><uri name="urn:mapped" uri="a.xsd"/></catalog>"#),
+            ("a.xsd", ""),
+        ]);
+        let found = Files::new(folder.path()).find("urn:mapped", &folder.path().join("p.bpel"));
+        assert_eq!(found, Some(folder.path().join("a.xsd")));
     }
 
     #[test]
