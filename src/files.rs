@@ -221,8 +221,12 @@ fn join(folder: &Path, relative: &str) -> PathBuf {
     path
 }
 
-/// The file at a path from a folder, in whatever letter case it was saved.
+/// The file at a path from a folder: as written, or else unescaped and in any letter case.
 fn follow(folder: &Path, location: &str) -> Option<PathBuf> {
+    let as_written = join(folder, location);
+    if as_written.is_file() {
+        return Some(as_written);
+    }
     let mut path = PathBuf::new();
     for step in &join(folder, &plain(location)) {
         if path.join(step).exists() {
@@ -288,6 +292,7 @@ pub(crate) mod tests {
             ("p/lib/c.xsd", ""),
             ("p/wsdl/d.wsdl", ""),
             ("p/src/My Types/a.xsd", ""),
+            ("p/src/As%20Saved.xsd", ""),
             ("p/src/v1/e.wsdl", ""),
             ("p/src/v2/e.wsdl", ""),
             ("p/src/target/built.xsd", ""),
@@ -296,6 +301,7 @@ pub(crate) mod tests {
         let source = folder.path().join("p/src");
         for (location, expected) in [
             ("My%20Types/a.xsd", Some("p/src/My Types/a.xsd")),
+            ("As%20Saved.xsd", Some("p/src/As%20Saved.xsd")),
             (r".\my types\A.XSD", Some("p/src/My Types/a.xsd")),
             ("urn:stylesheets:a.xsd", Some("p/src/My Types/a.xsd")),
             ("../lib/c.xsd", Some("p/lib/c.xsd")),
