@@ -7,10 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Process;
 use crate::files::Files;
+pub use crate::wsdl::ORACLE_EXTENSION;
 use crate::xml::{Document, Tag, trim};
-
-/// The namespace of Oracle's `bpelx` elements and attributes.
-pub const ORACLE_EXTENSION: &str = "http://schemas.oracle.com/bpel/extension";
 
 /// Text that an engine's extensions bring into a process.
 const EXTENSION_MARKS: [(&str, Dialect); 7] = [

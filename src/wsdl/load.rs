@@ -13,12 +13,27 @@ use crate::xml::{Document, Tag, TagId, ns};
 pub const MAX_DOCUMENTS: usize = 2000;
 
 /// Schemas that tools have built in, so that their users keep no copy.
-const BUILT_IN: [&str; 5] =
-    [ns::XML, ns::XSD, ns::WSDL, ns::SOAP_11, "http://schemas.xmlsoap.org/soap/encoding/"];
+const BUILT_IN: [&str; 6] = [
+    ns::XML,
+    ns::XSD,
+    ns::WSDL,
+    ns::SOAP_11,
+    "http://schemas.xmlsoap.org/soap/encoding/",
+    ORACLE_EXTENSION,
+];
 
 /// The namespace of OpenESB's built-in fault and its message.
 pub const OPEN_ESB_FAULTS: &str =
     "http://www.sun.com/wsbpel/2.0/process/executable/SUNExtension/ErrorHandling";
+
+/// The namespace of Oracle's `bpelx` elements and attributes.
+pub const ORACLE_EXTENSION: &str = "http://schemas.oracle.com/bpel/extension";
+
+/// The messages of engines' own faults: each one's namespace, name and parts, which are strings.
+const ENGINE_MESSAGES: [(&str, &str, &[&str]); 2] = [
+    (OPEN_ESB_FAULTS, "faultMessage", &["message"]),
+    (ORACLE_EXTENSION, "RuntimeFaultMessage", &["code", "summary", "detail"]),
+];
 
 /// A file that is imported.
 #[derive(Clone, Debug)]
@@ -146,21 +161,23 @@ impl<'a> Loader<'a> {
         }
     }
 
-    /// Adds what a vendor's engine gives a process with no import: OpenESB has a message of its
-    /// own, and Oracle takes partner link types from the project's descriptor.
+    /// Adds what a vendor's engine gives a process with no import: the message of its own
+    /// faults. Oracle also takes partner link types from the project's descriptor.
     pub fn import_as_engines_do(&mut self, process: Tag) {
         self.follow_imports();
         let uses = |part| process.namespaces().iter().any(|(_, uri)| uri.contains(part));
-        let mut known = self.loaded.documents.iter().map(|known| target_namespace(known.root()));
-        if uses(OPEN_ESB_FAULTS) && !known.any(|known| known == OPEN_ESB_FAULTS) {
-            let text = format!(
-                r#"<definitions targetNamespace="{OPEN_ESB_FAULTS}" xmlns="{}" xmlns:xs="{}">
-                    <message name="faultMessage"><part name="message" type="xs:string"/></message>
-                </definitions>"#,
-                ns::WSDL,
-                ns::XSD,
-            );
-            self.loaded.documents.extend(Document::parse(SourceFile::new("OpenESB", text)));
+        for (namespace, name, parts) in ENGINE_MESSAGES {
+            // OpenESB's fault has its message even where no handler names it.
+            let is_needed =
+                namespace == OPEN_ESB_FAULTS || process.document().file().text.contains(name);
+            let is_known = self
+                .loaded
+                .documents
+                .iter()
+                .any(|known| target_namespace(known.root()) == namespace);
+            if uses(namespace) && is_needed && !is_known {
+                self.loaded.documents.extend(engine_wsdl(namespace, name, parts));
+            }
         }
         let links = process
             .named("partnerLinks")
@@ -259,6 +276,19 @@ impl<'a> Loader<'a> {
             .take(MAX_DOCUMENTS)
             .find(|path| self.peek(path).is_ok_and(|found| defines(&found)))
     }
+}
+
+fn engine_wsdl(namespace: &str, message: &str, parts: &[&str]) -> Result<Document> {
+    let parts = parts.iter().map(|part| format!(r#"<part name="{part}" type="xs:string"/>"#));
+    let text = format!(
+        r#"<definitions targetNamespace="{namespace}" xmlns="{}" xmlns:xs="{}">
+            <message name="{message}">{}</message>
+        </definitions>"#,
+        ns::WSDL,
+        ns::XSD,
+        parts.collect::<String>(),
+    );
+    Document::parse(SourceFile::new(message, text))
 }
 
 fn is_of_process(tag: Tag) -> bool {

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-pub use load::{Import, MAX_DOCUMENTS, OPEN_ESB_FAULTS, target_namespace};
+pub use load::{Import, MAX_DOCUMENTS, OPEN_ESB_FAULTS, ORACLE_EXTENSION, target_namespace};
 pub use model::*;
 
 use crate::diagnostic::{Diagnostic, Result};

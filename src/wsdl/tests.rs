@@ -115,3 +115,13 @@ fn an_oracle_process_need_not_import_its_partner_link_types() {
     assert!(contracts.partner_link_types.contains_key(&name("L")));
     assert_eq!(contracts.documents.len(), 1);
 }
+
+#[test]
+fn oracles_runtime_fault_needs_no_file() {
+    let process = r#"<import namespace="http://schemas.oracle.com/bpel/extension" location="oramds:/soa/shared/bpel/RuntimeFault.wsdl"/>
+        <variables><variable name="f" messageType="ora:RuntimeFaultMessage"/></variables>"#;
+    let contracts = load(process, &[]);
+    let message = Name::new(ORACLE_EXTENSION, "RuntimeFaultMessage");
+    assert!(contracts.problems.is_empty());
+    assert!(contracts.messages[&message].part("summary").is_some());
+}
