@@ -233,8 +233,15 @@ impl Table {
         }
         let is_named = |column: usize| names.get(column).is_some_and(|name| !name.is_empty());
         for row in &mut rows {
+            // Where tabs line the columns up, a row with a long cell has fewer of them.
+            let is_shifted = row.written.is_none()
+                && row.cells.len() < names.len()
+                && options.format == Format::Csv;
+            let is_stray = |column: usize| {
+                column >= names.len() || is_shifted && column > 0 && !is_named(column)
+            };
             let mut filled = row.cells.iter().enumerate().filter(|(_, cell)| !cell.is_empty());
-            if let Some((column, cell)) = filled.find(|(column, _)| *column >= names.len()) {
+            if let Some((column, cell)) = filled.find(|(column, _)| is_stray(*column)) {
                 let message = format!("`{cell}` is in column {}, which has no name", column + 1);
                 let help =
                     "name the column in the header, or quote a cell that holds the separator";

@@ -57,6 +57,7 @@ fn wanted_names_find_the_header_of_a_single_column() {
 fn a_doubtful_table_is_refused_at_its_line() {
     for (text, format, message, line) in [
         ("a,b\n1,2\n1,2,3\n", Format::Csv, "column 3, which has no name", 3),
+        ("a\t\tb\n1\t\t2\n123456789\t2\n", Format::Csv, "column 2, which has no name", 3),
         ("a,b\n1;2\n", Format::Csv, "1 of the 2 cells", 2),
         ("a,b\n1,2\n1,\"2\n3,4\n", Format::Csv, "never closed", 3),
         ("\na,b,a\n1,2,3\n", Format::Csv, "two columns are named `a`", 2),
