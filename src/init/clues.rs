@@ -6,10 +6,13 @@ use itertools::Itertools;
 use crate::bpel::{self, Process};
 use crate::diagnostic::SourceFile;
 use crate::xml::{Name, Tag, Text, trim};
-use crate::xpath::syntax::{Expr, Kind};
+use crate::xpath::syntax::{Expr, Kind, Test};
 
 /// The longest constant that is worth sending.
 const MAX_CONSTANT: usize = 80;
+
+/// The longest text or list that is made to have the length that a condition asks for.
+const MAX_LENGTH: f64 = 300.0;
 
 /// A process may read a string as a number, a boolean or a duration; and it may need a deadline
 /// that is later than the start of the virtual clock.
@@ -20,6 +23,10 @@ const READINGS: [&str; 5] = ["1", "true", "PT1S", "2030-01-03", "2030-01-03T00:0
 pub struct Clues {
     words: HashSet<String>,
     pub constants: Vec<Text>,
+    /// The local names of lists whose `count` is compared, each with a length on or by the border.
+    pub counts: Vec<(String, usize)>,
+    /// The same for `string-length`.
+    lengths: Vec<usize>,
 }
 
 impl Clues {
@@ -50,7 +57,14 @@ impl Clues {
         bpel::walk(statement)
             .filter(|tag| bpel::holds_expression(*tag))
             .for_each(|tag| clues.read(tag));
-        clues.tidied()
+        // One text may have to hold several pieces.
+        if clues.words.contains("contains") {
+            let pieces = clues.constants.iter().filter(|it| it.as_number().is_none()).join("");
+            clues.constants.push(pieces.into());
+        }
+        let mut clues = clues.tidied();
+        clues.constants.extend(clues.lengths.iter().map(|&length| Text::from("a".repeat(length))));
+        clues
     }
 
     pub fn mentions(&self, name: Name) -> bool {
@@ -69,6 +83,16 @@ impl Clues {
         };
         if let Ok(expression) = bpel::expression(tag) {
             self.constants.extend(expression.walk().filter_map(constant));
+            for (function, measured, size) in expression.walk().filter_map(measure) {
+                let sizes = size.saturating_sub(1)..=size + 1;
+                match (function, last_name(measured)) {
+                    ("count", Some(name)) => {
+                        self.counts.extend(sizes.map(|it| (name.to_owned(), it)))
+                    }
+                    ("string-length", _) => self.lengths.extend(sizes),
+                    _ => {}
+                }
+            }
         }
     }
 
@@ -88,4 +112,25 @@ impl Clues {
         self.constants = self.constants.into_iter().filter(fits).unique().collect();
         self
     }
+}
+
+/// In a comparison such as `count(list) > 5`: the function, its argument and the number.
+fn measure(expr: &Expr) -> Option<(&str, &Expr, usize)> {
+    let Kind::Binary { left, right, .. } = &expr.kind else { return None };
+    match (&left.ungrouped().kind, &right.ungrouped().kind) {
+        (Kind::Call { name, arguments }, Kind::Number(size))
+        | (Kind::Number(size), Kind::Call { name, arguments })
+            if (2.0..=MAX_LENGTH).contains(size) =>
+        {
+            Some((name.local.as_str(), arguments.first()?, *size as usize))
+        }
+        _ => None,
+    }
+}
+
+/// The local name of the elements that a path selects.
+fn last_name(path: &Expr) -> Option<&str> {
+    let Kind::Path { steps, .. } = &path.kind else { return None };
+    let Test::Name(name) = &steps.last()?.test else { return None };
+    Some(name.local.as_str())
 }

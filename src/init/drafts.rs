@@ -10,7 +10,7 @@ use crate::bpel::Process;
 use crate::soap;
 use crate::values::{Leaf, Values, rng};
 use crate::wsdl::Message;
-use crate::xml::{Element, Name, Text};
+use crate::xml::{Element, Name, Node, Text};
 
 /// A message with at most this many values is sent in full, and has a column for each.
 pub const FEW_LEAVES: usize = 16;
@@ -66,8 +66,12 @@ impl<'a> Drafts<'a> {
         let usual =
             usual.unwrap_or_else(|| values.with_parts(name, ty, &|it| self.clues.mentions(it)));
         let random = (0..RANDOM_SHAPES).map(|seed| values.random(name, ty, &mut rng(seed), 4));
+        let counted = (self.clues.counts.iter())
+            .map(|(local, times)| repeated(&usual, local, *times))
+            .filter(|data| values.schema().validate(data, ty).is_ok())
+            .collect_vec();
         let shapes = [usual, values.minimal(name, ty), fullest].into_iter();
-        let shapes = shapes.chain(random.filter(has_at_most(MAX_RANDOM_LEAVES)));
+        let shapes = shapes.chain(random.filter(has_at_most(MAX_RANDOM_LEAVES))).chain(counted);
         let draft =
             |data| Draft { message: message.clone(), leaves: values.leaves(&data, ty), data };
         shapes.map(|data| self.plain(data, message)).unique().map(draft).collect()
@@ -87,4 +91,15 @@ impl<'a> Drafts<'a> {
         }
         data
     }
+}
+
+/// A tree in which the outermost elements of a local name each come so many times.
+fn repeated(tree: &Element, local: &str, times: usize) -> Element {
+    let children = tree.children().iter().flat_map(|child| match child.as_element() {
+        Some(inner) if inner.name().local() == local => vec![child.clone(); times],
+        Some(inner) => vec![Node::from(repeated(inner, local, times))],
+        None => vec![child.clone()],
+    });
+    let attributes = tree.attributes().iter().cloned();
+    Element::build(tree.name(), tree.namespaces(), attributes.collect(), children.collect())
 }

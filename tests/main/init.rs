@@ -110,6 +110,22 @@ fn conversations_of_every_kind_become_rows() {
 }
 
 #[test]
+fn the_rows_have_the_sizes_and_pieces_that_conditions_ask_for() {
+    for condition in [
+        "count($pair.order/item) = 12",
+        "string-length($pair.v) > 255",
+        "starts-with($pair.v, 'AB') and contains($pair.v, '@example')",
+    ] {
+        let project = with_activities(&format!(
+            r#"<receive partnerLink="client" operation="pair" variable="pair" createInstance="yes"/>
+               <if><condition>{condition}</condition><empty/></if>
+               <reply partnerLink="client" operation="pair" variable="pair"/>"#
+        ));
+        assert_eq!(initialise(&project, "p.bpel")["unreached"], json!([]), "{condition}");
+    }
+}
+
+#[test]
 fn an_activity_that_no_input_reaches_is_listed() {
     let project = with_activities(
         r#"<start/><if><condition>false()</condition><empty/></if><answer to="start"/>"#,
