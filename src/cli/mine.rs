@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Common, Ending, Format, TargetArgs, console};
 use crate::diagnostic::Result;
+use crate::metamorphic::draft::Draft;
 use crate::mine::{self, Mined, flow, xes};
 use crate::mutation::Selection;
 use crate::report::{self, Folder};
@@ -11,6 +12,8 @@ use crate::results::{Conformance, FORMAT, Mining, Outline};
 
 const LOG: &str = "log.xes";
 const SUITES: [&str; 2] = ["quick.bpts", "borders.bpts"];
+
+const SETTINGS: &str = "borders.toml";
 
 const EXAMPLES: &str = "\
 TARGET may also be an event log, in a .xes file.
@@ -59,7 +62,10 @@ impl Mine {
         if let Some(model) = model {
             return deviations(&mine::conform(&subject, &model, runs, common.seed)?, common);
         }
-        let out = Folder::claim(&common.out, &[report::MINING_FILES, &[LOG], &SUITES].concat())?;
+        let out = Folder::claim(
+            &common.out,
+            &[report::MINING_FILES, &[LOG, SETTINGS], &SUITES].concat(),
+        )?;
         let selection = Selection {
             catalogue: self.catalogue,
             operators: self.operators,
@@ -69,6 +75,7 @@ impl Mine {
         let Mined { mining, log, suites } =
             mine::mine(&subject, &mutants, runs, common.seed, &common.out)?;
         out.write_with(LOG, |file| xes::write(file, &log))?;
+        out.write(SETTINGS, Draft::for_suite(&subject, SUITES[1], &common.out)?.text())?;
         SUITES.into_iter().zip(suites).try_for_each(|(name, text)| out.write(name, text))?;
         show(&mining, &out, &common.out, common.format).map(|()| Ending::Clean)
     }

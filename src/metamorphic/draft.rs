@@ -29,6 +29,15 @@ impl<'a> Draft<'a> {
         Ok(Self { subject, table: from_toml(&subject.settings.file)? })
     }
 
+    /// Settings for a folder that holds a suite of plain tests, which has none of the user's names.
+    pub fn for_suite(subject: &'a Subject, suite: &str, folder: &Path) -> Result<Self> {
+        let mut draft = Self::new(subject)?;
+        draft.table.retain(|key, _| ["dialect", "timeout"].contains(&key));
+        draft.move_to(folder);
+        draft.table.insert("suite".into(), suite.into());
+        Ok(draft)
+    }
+
     fn section(&mut self, name: &str) -> &mut Table {
         let section = self.table.entry(name).or_insert_with(|| Table::new().into());
         section.as_table_mut().expect("the settings were read with this as a table")

@@ -63,11 +63,7 @@ pub fn export(
             .help("write relations in the settings, or have `relations suggest` propose some"));
     }
     let mut export = Export { files: Vec::new(), follow_ups: Vec::new(), warnings: Vec::new() };
-    let mut draft = Draft::new(subject)?;
-    draft.table.retain(|key, _| ["dialect", "timeout"].contains(&key));
-    draft.move_to(folder);
-    draft.table.insert("suite".into(), SUITE.into());
-    write(SETTINGS, draft.text())?;
+    write(SETTINGS, Draft::for_suite(subject, SUITE, folder)?.text())?;
     let exporter =
         Exporter { subject, plan, writer: Writer::new(&subject.suite, folder), folder, seed };
     let (mut cases, mut literal) = (Vec::new(), Vec::new());

@@ -77,7 +77,7 @@ impl Stored {
         let path = if folder.is_file() { folder.into() } else { folder.join(super::RESULTS) };
         let unusable = |cause: &dyn std::fmt::Display| {
             Diagnostic::io("read", &path, cause).help(
-                "name the --out folder of `analyze`, `locate` or `study`, run with this version",
+                "name the --out folder of a command that writes results.json, such as `analyze`",
             )
         };
         let bytes = std::fs::read(&path).map_err(|cause| unusable(&cause))?;

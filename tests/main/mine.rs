@@ -96,6 +96,13 @@ fn the_quick_suite_of_the_insurance_is_small_and_the_borders_catch_a_moved_age()
 }
 
 #[test]
+fn the_mined_suites_run_without_the_subjects_relations() {
+    let project = Project::corpus("loan-approval");
+    project.json("mine . --runs 100 --operators ERR --out model");
+    assert!(items(&project.json("test model/borders.toml"), "tests").len() >= 3);
+}
+
+#[test]
 fn a_changed_process_deviates_with_a_smallest_example() {
     let project = insurance();
     project.json(QUICKLY);
