@@ -9,9 +9,9 @@ use tempfile::TempDir;
 
 use super::service::Connection;
 use super::{Flaw, Limits, fetch};
+use crate::diagnostic::brief;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::files::Files;
-use crate::report::brief;
 use crate::schema::{Invalid, Schema, TypeId};
 use crate::settings::{Settings, Spanned};
 use crate::soap::client::parse_url;

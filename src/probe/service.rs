@@ -9,8 +9,8 @@ use tokio::runtime::{Builder, Runtime};
 
 use super::contract::MAX_QUOTE;
 use super::{Contract, Flaw, Limits, shown};
+use crate::diagnostic::brief;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::report::brief;
 use crate::soap::client::{Client, Response};
 use crate::soap::{self, Envelope, Payload};
 use crate::wsdl::BoundOperation;

@@ -1,8 +1,13 @@
-"""A bookshop served by spyne on loopback: `shop.py FAULT` plants a fault, and prints its URL."""
+"""A bookshop served by spyne on loopback: `shop.py FAULT` plants a fault, and prints its URL.
+
+It uses TLS if the files `key` and `crt` are in the current folder.
+"""
 
 import itertools
 import logging
+import ssl
 import sys
+from pathlib import Path
 from typing import Any
 from wsgiref.simple_server import WSGIRequestHandler, make_server
 
@@ -66,5 +71,10 @@ shop = spyne.Application(
     [Shop], "urn:shop", in_protocol=Soap11(validator="lxml"), out_protocol=Soap11()
 )
 server = make_server("127.0.0.1", 0, WsgiApplication(shop), handler_class=Quiet)
-print(f"http://127.0.0.1:{server.server_port}/", flush=True)
+scheme = "https" if Path("crt").exists() else "http"
+if scheme == "https":
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain("crt", "key")
+    server.socket = context.wrap_socket(server.socket, server_side=True)
+print(f"{scheme}://127.0.0.1:{server.server_port}/", flush=True)
 server.serve_forever()

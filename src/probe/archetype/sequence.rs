@@ -4,11 +4,11 @@ use itertools::Itertools;
 use rand::RngExt;
 
 use super::{Archetype, Fields, RECORDS};
+use crate::diagnostic::brief;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::probe::Flaw;
 use crate::probe::contract::{MAX_QUOTE, request_type};
 use crate::probe::service::Exchange;
-use crate::report::brief;
 use crate::soap::literal_name;
 use crate::values::{Leaf, Rng};
 use crate::xml::{Element, Text};

@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
 
 use super::{assert_failures, failures};
-use crate::support::{Outcome, Project, checkout};
+use crate::support::{BINARY, Outcome, Project, checkout};
 
 struct Shop {
     child: Child,
@@ -14,11 +14,14 @@ struct Shop {
 
 impl Shop {
     fn with_fault(fault: &str) -> Self {
-        let project = Project::copy_of(&checkout("tests/probe"));
+        Self::start(Project::copy_of(&checkout("tests/probe")), fault)
+    }
+
+    fn start(project: Project, fault: &str) -> Self {
         // Debian's packages are seen only by Debian's Python.
         let mut python = Command::new("/usr/bin/python3");
-        let mut child =
-            python.arg(project.path("shop.py")).arg(fault).stdout(Stdio::piped()).spawn().unwrap();
+        python.args(["shop.py", fault]).current_dir(project.path(""));
+        let mut child = python.stdout(Stdio::piped()).spawn().unwrap();
         let url = BufReader::new(child.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
         Self { child, url, project }
     }
@@ -78,4 +81,23 @@ fn faulty_updates_and_deletes_are_shrunk_to_the_shortest_sequence() {
             _ => assert!(earlier[0].as_str().unwrap().contains("copies>41<"), "{result}"),
         }
     }
+}
+
+#[test]
+#[ignore = "needs python3-spyne and openssl"]
+fn a_certificate_must_be_trusted() {
+    let project = Project::copy_of(&checkout("tests/probe"));
+    let request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=shop -keyout key -out crt \
+        -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
+    let mut openssl = Command::new("openssl");
+    openssl.args(request.split_whitespace()).current_dir(project.path(""));
+    assert!(openssl.output().unwrap().status.success());
+    let shop = Shop::start(project, "none");
+    shop.probe("").exits(3).says(&["certificate"]);
+    let (mut trusting, url) = (Command::new(BINARY), &shop.url);
+    trusting
+        .args(format!("probe {url}?wsdl --endpoint {url} --operation stock --cases 2").split(' '));
+    let output =
+        trusting.env("SSL_CERT_FILE", "crt").current_dir(shop.project.path("")).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
 }

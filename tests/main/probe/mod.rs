@@ -253,3 +253,28 @@ fn mistakes_are_refused_by_name() {
         probe(&url, settings, options).exits(2).says(&[said]);
     }
 }
+
+#[test]
+fn a_soap_12_binding_gets_soap_12_requests() {
+    const ENVELOPE: &str = "http://www.w3.org/2003/05/soap-envelope";
+    let respond = async |headers: axum::http::HeaderMap, body: String| {
+        let (request, kind) =
+            (Element::parse(&body).unwrap(), headers["content-type"].to_str().unwrap());
+        let is_right = request.name().is(ENVELOPE, "Envelope")
+            && kind.starts_with("application/soap+xml")
+            && kind.contains(r#"action="ask""#);
+        let content = match is_right && request.text().to_number() < 7.0 {
+            true => "<t:askResponse xmlns:t='urn:tiny'><r>1</r></t:askResponse>",
+            false => {
+                "<e:Fault><e:Code><e:Value>e:Receiver</e:Value></e:Code>\
+                <e:Reason><e:Text xml:lang='en'>too many</e:Text></e:Reason></e:Fault>"
+            }
+        };
+        format!("<e:Envelope xmlns:e='{ENVELOPE}'><e:Body>{content}</e:Body></e:Envelope>")
+    };
+    let (url, project) = (mock(Router::new().route("/", post(respond))), tiny("", &[]));
+    project.edit("tiny.wsdl", "wsdl/soap/", "wsdl/soap12/");
+    let outcome =
+        project.run(&format!("probe tiny.wsdl --endpoint {url} --format json --cases 40"));
+    assert_failures(outcome, &[("7", "too many")]);
+}
