@@ -20,7 +20,7 @@ pub use scoping::{
 pub use spec::Spec;
 pub use syntax::{
     activities, declarations, exits_on_standard_fault, has_code, holds_expression, is_activity,
-    is_bpel, is_condition, is_handler, is_inbound, is_messaging, is_start, is_statement,
-    is_transform, is_yes, statement_of, suppresses_join_failure, walk,
+    is_beside_message, is_bpel, is_condition, is_handler, is_inbound, is_messaging, is_start,
+    is_statement, is_transform, is_yes, statement_of, suppresses_join_failure, walk,
 };
 pub use xpath2::meaning;

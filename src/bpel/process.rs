@@ -251,8 +251,15 @@ fn look_up<'a, T>(name: Name, kind: &str, table: &'a Table<T>) -> Result<&'a Arc
 
 /// Parses the XPath that is a tag's text.
 pub fn expression(tag: Tag) -> Result<Expr> {
-    syntax::parse(&tag.text())
-        .map_err(|error| tag.place_in_text(error.span).error(error.message).rule("XPATH"))
+    syntax::parse(&tag.text()).map_err(|error| {
+        let error = tag.place_in_text(error.span).error(error.message).rule("XPATH");
+        match super::xpath2::is_labelled(tag) {
+            true => {
+                error.help("of XPath 2.0 only functions are supported: keep to the syntax of 1.0")
+            }
+            false => error,
+        }
+    })
 }
 
 /// Divides XPath's `variable.part` into its two names. As on ODE, `variable.` has no part.

@@ -76,6 +76,11 @@ fn check_constructs(tag: Tag) -> Result<()> {
             return Err(error.help("rewrite the expression in XPath 1.0 or as a stylesheet"));
         }
     }
+    let skip = tag.tags().find(|child| child.name().is(ORACLE_EXTENSION, "skipCondition"));
+    if skip.is_some() || tag.attribute_in(ORACLE_EXTENSION, "skipCondition").is_some() {
+        let error = skip.unwrap_or(tag).error("Oracle's `skipCondition` is not supported");
+        return Err(error.help("put the activity inside an `if`"));
+    }
     for attribute in QNAME_ATTRIBUTES {
         for qname in tag.attribute(attribute).unwrap_or("").split_ascii_whitespace() {
             tag.expand(qname).map_err(|error| error.at(tag.place_of(attribute)))?;

@@ -127,3 +127,9 @@ fn inherits_yes(tag: Tag, attribute: &str) -> bool {
     let nearest = tag.lineage().find(|outer| outer.attribute(attribute).is_some());
     nearest.is_some_and(|outer| is_yes(outer, attribute))
 }
+
+/// Whether a `from` or a `to` names something that travels beside a message: one of ODE's SOAP
+/// headers, or one of OpenESB's transport properties.
+pub fn is_beside_message(spec: Tag) -> bool {
+    spec.attributes().iter().any(|it| matches!(it.name.local(), "header" | "nmProperty"))
+}

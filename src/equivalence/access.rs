@@ -346,7 +346,7 @@ pub fn throws_data(tag: Tag) -> bool {
 pub fn has_extension(assign: Tag) -> bool {
     assign.tags().any(|child| {
         child.local() == "extensionAssignOperation"
-            || child.child("to").is_some_and(|to| to.attribute("header").is_some())
+            || child.child("to").is_some_and(bpel::is_beside_message)
             || child.name().namespace() == bpel::ORACLE_EXTENSION && child.local() != "annotation"
     })
 }

@@ -30,6 +30,30 @@
     </assign>
   </case>
 
+  <case fact="XPath 2.0 compares and adds dates, and has a namespace for the functions of 1.0"
+      gives="true false 2000-03-01 P2D true 2000-01-01T03:00:00Z">
+    <assign xmlns:fn="http://www.w3.org/2005/xpath-functions" xmlns:s="http://www.w3.org/2001/XMLSchema">
+      <copy>
+        <from expressionLanguage="urn:oasis:names:tc:wsbpel:2.0:sublang:xpath2.0">
+          fn:concat(s:date('2020-01-02') > s:date('2020-01-01'),
+            ' ', fn:not(s:dateTime('2000-01-01T01:00:00+01:00') = s:dateTime('2000-01-01T00:00:00Z')),
+            ' ', s:date('2000-02-28') + s:dayTimeDuration('P2D'),
+            ' ', s:date('2000-03-01') - s:date('2000-02-28'),
+            ' ', (s:date('2000-03-01') - s:date('2000-02-28')) div s:dayTimeDuration('P1D') = 2,
+            ' ', s:dateTime('2000-01-01T00:00:00Z') + 2 * s:dayTimeDuration('PT90M'))
+        </from>
+        <to variable="log"/>
+      </copy>
+    </assign>
+  </case>
+
+  <case fact="a copy to a transport property leaves the variable alone" dialect="openesb" gives="1">
+    <assign xmlns:nm="http://www.sun.com/wsbpel/2.0/process/executable/SUNExtension/NMProperty">
+      <copy><from>'a.txt'</from><to variable="order" nm:nmProperty="file"/></copy>
+    </assign>
+    <show>$order/item[1]</show>
+  </case>
+
   <case fact="ODE takes a bare address as an endpoint" dialect="ode" gives="urn:there/tell(1) ">
     <assign><copy><from>'urn:there'</from><to partnerLink="partner"/></copy></assign>
     <invoke partnerLink="partner" operation="tell" inputVariable="in"/>

@@ -150,6 +150,7 @@ impl Binder for Names<'_, '_> {
             }
             "getVariableProperty" if is_standard => checker.get_variable_property(*tag, arguments),
             _ if crate::bpel::is_transform(name) => checker.do_xsl_transform(*tag, arguments),
+            _ if crate::bpel::xpath2::is_qualified_core_function(name, *tag) => {}
             _ => checker.extension_function(*tag, name, arguments.len()),
         }
         Ok(Callee::Function(0))

@@ -18,9 +18,8 @@ impl Compiler<'_> {
             "extensionAssignOperation" => child.tags().collect(),
             _ => vec![child],
         });
-        // ODE's `header` sets a SOAP header outside the message, which is no part of the output.
-        let sets_header =
-            |copy: Tag| copy.child("to").and_then(|to| to.attribute("header")).is_some();
+        // What travels beside a message is no part of the output.
+        let sets_header = |copy: Tag| copy.child("to").is_some_and(bpel::is_beside_message);
         let is_performed = |operation: &Tag| match operation.name().namespace() {
             ORACLE_EXTENSION => operation.local() != "annotation",
             _ => operation.name().is(ns::BPEL, "copy") && !sets_header(*operation),
@@ -78,8 +77,8 @@ impl Compiler<'_> {
     }
 
     fn from(&mut self, tag: Tag) -> Result<From> {
-        if tag.attribute("header").is_some() {
-            return Err(tag.error("copying a SOAP header into a variable is not supported"));
+        if bpel::is_beside_message(tag) {
+            return Err(tag.error("reading a SOAP header or a transport property is not supported"));
         }
         Ok(match Spec::of(tag) {
             Spec::Literal(literal) => From::Literal(match literal.tags().next() {

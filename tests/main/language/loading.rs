@@ -29,6 +29,12 @@ fn what_cannot_run_is_refused_by_name_and_line() {
         ),
         ("s:order", "t:order", "prefix `t`", 10),
         (body, "<wait><for>$in.body/t:count</for></wait>", "prefix `t`", 19),
+        (
+            body,
+            "<empty xmlns:x='http://schemas.oracle.com/bpel/extension' x:skipCondition='true()'/>",
+            "skipCondition",
+            19,
+        ),
         (body, "<wait><for xmlns:j=\"java://Clock\">j:now()</for></wait>", "Java call", 19),
         (body, "<extensionActivity><s:peopleActivity/></extensionActivity>", "human task", 19),
         (body, "<extensionActivity><s:bake/></extensionActivity>", "`bake`", 19),
