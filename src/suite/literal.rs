@@ -30,7 +30,7 @@ impl Act {
 
 impl Script {
     pub(super) fn literal(suite: &Suite, tag: TagId, acts: &[Act]) -> Self {
-        let mut script = Self::default();
+        let (mut script, place) = (Self::default(), suite.place(tag));
         for &Act { port, is_request, ref payload, wait, delay } in acts {
             let operation = suite.ports[port].operation.name;
             let receive =
@@ -41,8 +41,7 @@ impl Script {
                     Payload::Fault(it) => (&it.detail, Some((it.code, it.reason.clone()))),
                 };
                 let content = Content::Data(literal.clone());
-                let (recipe, place) =
-                    (Ok(Message { content, port, wrapper: None }), suite.place(tag));
+                let (recipe, place) = (Ok(Message { content, port, wrapper: None }), place.clone());
                 script.messages.push(Source { recipe, place, reads: Vec::new(), is_late: false });
                 let (message, delay) = (script.messages.len() - 1, Delay::Sequence(vec![delay]));
                 Send { port, message, fault, delay, transport_options: Vec::new() }

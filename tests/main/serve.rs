@@ -106,8 +106,7 @@ pub fn mock(routes: Router) -> String {
 }
 
 fn get(url: &str) -> String {
-    let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
-    RUNTIME.block_on(async { client.get(url).send().await.unwrap().text().await.unwrap() })
+    String::from_utf8(RUNTIME.block_on(CLIENT.get(url.parse().unwrap())).unwrap().body).unwrap()
 }
 
 const ECHO: &str = r#"<start/><show>$in.v</show><answer to="start"/>"#;
