@@ -17,7 +17,6 @@ use rayon::prelude::*;
 
 use self::original::Original;
 pub use self::resume::Journal;
-pub use self::trial::Outcomes;
 use crate::baseline::Baseline;
 use crate::diagnostic::Result;
 use crate::engine::Program;
@@ -125,42 +124,6 @@ impl<'a> Analyst<'a> {
         mutants: &[Mutant],
         on_batch: &(dyn Fn(&[MutantResult]) + Sync),
     ) -> Result<Vec<MutantResult>> {
-        self.in_batches(mutants, |batch| {
-            let results =
-                self.judge_batch(&batch.iter().map(|&index| &mutants[index]).collect_vec())?;
-            on_batch(&results);
-            Ok(batch.iter().copied().zip(results).collect())
-        })
-    }
-
-    /// Runs mutants on the default schedule without classifying them, so the original need not
-    /// pass, and no run gets the generous budget. `sum_up` is given the index and the outcomes of
-    /// each that can run.
-    pub fn try_out<T: Send>(
-        &self,
-        mutants: &[Mutant],
-        sum_up: impl Fn(usize, Outcomes) -> T + Sync,
-    ) -> Result<Vec<T>> {
-        self.in_batches(mutants, |batch| {
-            let compile =
-                |&index: &usize| Some((index, self.compiler.compile(&mutants[index]).ok()?));
-            let (indices, candidates): (Vec<_>, Vec<_>) = batch.iter().filter_map(compile).unzip();
-            let deployment = self.runner.deploy(&candidates)?;
-            let records =
-                trial::hold(self, &*deployment, &candidates, false)?.into_iter().enumerate();
-            Ok(records
-                .filter(|(at, _)| deployment.refusal(*at).is_none())
-                .map(|(at, record)| (indices[at], sum_up(indices[at], record.outcomes)))
-                .collect())
-        })
-    }
-
-    /// Works through the indices of the mutants in parallel batches, and puts the results in order.
-    fn in_batches<T: Send>(
-        &self,
-        mutants: &[Mutant],
-        work: impl Fn(&[usize]) -> Result<Vec<(usize, T)>> + Sync,
-    ) -> Result<Vec<T>> {
         // Mutants of one place share work, so they stay together. The places are dealt out in turn,
         // since those early in the process cost the most.
         let size = mutants
@@ -174,8 +137,14 @@ impl<'a> Analyst<'a> {
             .flat_map(|hand| places.iter().skip(hand).step_by(count).copied().flatten())
             .copied()
             .collect_vec();
+        let work = |batch: &[usize]| {
+            let results =
+                self.judge_batch(&batch.iter().map(|&index| &mutants[index]).collect_vec())?;
+            on_batch(&results);
+            Ok(batch.iter().copied().zip(results).collect_vec())
+        };
         let batches: Vec<_> =
-            order.par_chunks(size).with_max_len(1).map(&work).collect::<Result<_>>()?;
+            order.par_chunks(size).with_max_len(1).map(work).collect::<Result<_>>()?;
         Ok(batches
             .into_iter()
             .flatten()
@@ -201,7 +170,7 @@ impl<'a> Analyst<'a> {
             results.push(result);
         }
         let deployment = self.runner.deploy(&candidates)?;
-        let records = trial::hold(self, &*deployment, &candidates, true)?;
+        let records = trial::hold(self, &*deployment, &candidates)?;
         for (index, (record, place)) in records.into_iter().zip(places).enumerate() {
             match deployment.refusal(index) {
                 Some(message) => self.refuse(&mut results[place], message.into()),

@@ -67,7 +67,7 @@ impl Analyst<'_> {
             if let Some((output, _)) =
                 exploration.others.into_iter().find(|(output, _)| !self.original.gave(test, output))
             {
-                record.outcomes.cells[test] = b'1';
+                record.cells[test] = b'1';
                 record.detected.output = true;
                 record.detected.source_output |= test < self.baseline.plan.sources;
                 schedules.other_output.get_or_insert((test, output));
@@ -103,7 +103,7 @@ impl Analyst<'_> {
         let name = |test: usize| self.baseline.plan.tests[test].name();
         if record.detected.any() {
             let test = record.difference.as_ref().or(record.failure.as_ref()).map(|seen| seen.test);
-            let test = test.or_else(|| record.outcomes.cells.iter().position(|cell| *cell == b'1'));
+            let test = test.or_else(|| record.cells.iter().position(|cell| *cell == b'1'));
             let place = test.map_or("in a group".into(), |test| format!("on `{}`", name(test)));
             return (
                 Survival::OracleMissed,

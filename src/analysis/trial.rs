@@ -23,20 +23,12 @@ pub struct Seen {
     observed: Option<Observed>,
 }
 
-/// How a mutant fared on each test and group.
-#[derive(Default)]
-pub struct Outcomes {
-    /// As in [`MutantResult`](crate::results::MutantResult).
-    pub cells: Vec<u8>,
-    pub group_verdicts: Vec<u8>,
-    /// The tests that it passes and the original fails, or the reverse.
-    pub flipped_tests: Vec<usize>,
-}
-
 /// All that the trial found about one mutant.
 #[derive(Default)]
 pub struct Record {
-    pub outcomes: Outcomes,
+    /// As in [`MutantResult`](crate::results::MutantResult).
+    pub cells: Vec<u8>,
+    pub group_verdicts: Vec<u8>,
     pub detected: Detections,
     pub spectrum: Spectrum,
     /// The first run whose output differs; one that ends, if there is any such.
@@ -49,7 +41,7 @@ pub struct Record {
     pub has_interrupted: bool,
     /// The tests on which its state may have differed, for as long as nothing has detected it.
     pub parted_on: Vec<usize>,
-    /// Whether a run that uses up its budget is taken to be endless, with no generous one.
+    /// Whether one of its runs has outlasted even the generous budget.
     is_endless: bool,
     is_done: bool,
 }
@@ -69,21 +61,16 @@ struct Trial<'a> {
     records: Vec<Record>,
 }
 
-/// Unless `is_patient`, a run that uses up its first budget counts as endless.
 pub fn hold(
     analyst: &Analyst,
     deployment: &dyn Deployment,
     candidates: &[Candidate],
-    is_patient: bool,
 ) -> Result<Vec<Record>> {
     let plan = &analyst.baseline.plan;
     let record = |mutant| Record {
-        outcomes: Outcomes {
-            cells: vec![b'-'; plan.tests.len()],
-            group_verdicts: vec![b'-'; plan.groups.len()],
-            flipped_tests: Vec::new(),
-        },
-        is_endless: !is_patient,
+        cells: vec![b'-'; plan.tests.len()],
+        group_verdicts: vec![b'-'; plan.groups.len()],
+
         is_done: deployment.refusal(mutant).is_some(),
         ..Record::default()
     };
@@ -137,7 +124,7 @@ impl Trial<'_> {
                 record.parted_on.push(index);
             }
             let Some(mut seen) = sweep.run_of[mutant].map(|run| runs[run as usize].clone()) else {
-                record.outcomes.cells[index] = b'0';
+                record.cells[index] = b'0';
                 continue;
             };
             if seen.run.is_cut_short && !record.is_endless {
@@ -146,12 +133,6 @@ impl Trial<'_> {
                 record.is_endless = seen.run.is_cut_short;
             }
             record.note(&seen, is_source);
-            if is_source
-                && (seen.run.verdict() == Verdict::Passed)
-                    != (original.verdict() == Verdict::Passed)
-            {
-                record.outcomes.flipped_tests.push(index);
-            }
             record.is_done = options.first_kill && record.detected.by(options.oracle);
             column[mutant] = Some(seen);
         }
@@ -230,7 +211,7 @@ impl Record {
                 *first = Some(seen.clone());
             }
         };
-        self.outcomes.cells[seen.test] = if seen.differs { b'1' } else { b'0' };
+        self.cells[seen.test] = if seen.differs { b'1' } else { b'0' };
         self.has_interrupted |= seen.run.has_interrupted;
         if seen.differs {
             self.detected.output = true;
@@ -245,7 +226,7 @@ impl Record {
 
     #[inline]
     fn count(&mut self, group: usize, verdict: relation::Verdict, coverage: &Coverage) {
-        self.outcomes.group_verdicts[group] = match verdict {
+        self.group_verdicts[group] = match verdict {
             relation::Verdict::Satisfied => b's',
             relation::Verdict::Violated => b'v',
             relation::Verdict::Broken => b'b',

@@ -76,7 +76,7 @@ impl Analyst<'_> {
                 &format!("; this overrides a proof, which assumes schema-valid messages: {proof}");
         }
         let relations_with = |wanted: u8| {
-            let groups = self.baseline.plan.groups.iter().zip(&record.outcomes.group_verdicts);
+            let groups = self.baseline.plan.groups.iter().zip(&record.group_verdicts);
             let relations =
                 groups.filter(|(_, verdict)| **verdict == wanted).map(|(group, _)| group.relation);
             relations
@@ -98,9 +98,8 @@ impl Analyst<'_> {
         });
         result.failed_group = record.failed_group.map(|failed| failed.explanation);
         result.detected = record.detected;
-        [result.cells, result.group_verdicts] =
-            [record.outcomes.cells, record.outcomes.group_verdicts]
-                .map(|cells| String::from_utf8(cells).expect("cells are ASCII"));
+        [result.cells, result.group_verdicts] = [record.cells, record.group_verdicts]
+            .map(|cells| String::from_utf8(cells).expect("cells are ASCII"));
     }
 
     /// How the chosen oracle detects the mutant, if it does.
@@ -142,11 +141,8 @@ impl Analyst<'_> {
             (Oracle::Relations, _) => {
                 let failed = record.failed_group.as_ref()?;
                 let group = &plan.groups[failed.index];
-                let verdict = if record.outcomes.group_verdicts[failed.index] == b'v' {
-                    "violated"
-                } else {
-                    "broken"
-                };
+                let verdict =
+                    if record.group_verdicts[failed.index] == b'v' { "violated" } else { "broken" };
                 let relation = &self.subject.relations.all()[group.relation].name;
                 (
                     kind(failed.is_endless),

@@ -75,10 +75,11 @@ fn follow_ups(target: &TargetArgs, common: &Common) -> Result<Ending> {
     let subject = target.subject()?;
     let out = Folder::claim(&common.out, &[EXPORT_SETTINGS])?;
     let runner = Embedded::new(&subject.process, &subject.suite, common.seed)?;
-    let plan = Baseline::of(&subject, &runner, common.seed)?.plan;
-    console::warn(&plan.warnings);
+    let baseline = Baseline::of(&subject, &runner, common.seed)?;
+    console::warn(&baseline.plan.warnings);
     let write = |name: &str, text| out.write(name, text);
-    let export = metamorphic::export(&subject, &runner, &plan, common.seed, &common.out, write)?;
+    let export =
+        metamorphic::export(&subject, &runner, &baseline, common.seed, &common.out, write)?;
     console::warn(&export.warnings);
     let json = json!({ "format": FORMAT, "files": export.files, "follow_ups": export.follow_ups });
     common.format.print(&json, || {

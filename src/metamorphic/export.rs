@@ -7,10 +7,11 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::draft::Draft;
+use crate::baseline::Baseline;
 use crate::diagnostic::{Diagnostic, Result, SourceFile};
 use crate::files;
 use crate::relation::{Datum, Origin, Plan};
-use crate::runner::{Embedded, Terms};
+use crate::runner::{Embedded, Run, Terms};
 use crate::subject::Subject;
 use crate::suite::{Comparer, Suite, Test, Verdict, Writer};
 use crate::table::to_csv;
@@ -42,6 +43,7 @@ pub struct FollowUp {
 struct Exporter<'a> {
     subject: &'a Subject,
     plan: &'a Plan,
+    runs: &'a [Run],
     writer: Writer<'a>,
     folder: &'a Path,
     seed: u64,
@@ -52,7 +54,7 @@ struct Exporter<'a> {
 pub fn export(
     subject: &Subject,
     runner: &Embedded,
-    plan: &Plan,
+    Baseline { plan, runs, .. }: &Baseline,
     seed: u64,
     folder: &Path,
     write: impl Fn(&str, String) -> Result<()>,
@@ -65,7 +67,7 @@ pub fn export(
     let mut export = Export { files: Vec::new(), follow_ups: Vec::new(), warnings: Vec::new() };
     write(SETTINGS, Draft::for_suite(subject, SUITE, folder)?.text())?;
     let exporter =
-        Exporter { subject, plan, writer: Writer::new(&subject.suite, folder), folder, seed };
+        Exporter { subject, plan, runs, writer: Writer::new(&subject.suite, folder), folder, seed };
     let (mut cases, mut literal) = (Vec::new(), Vec::new());
     let mut by_case =
         follow_ups.iter().copied().into_group_map_by(|&it| plan.tests[it].case_name());
@@ -192,7 +194,7 @@ impl Exporter<'_> {
         let comparer = Comparer::new(&suite, &[]);
         let replay = |(test, &planned): (&Test, &usize)| {
             let run = runner.run(test);
-            let is_alike = run.output().same(&self.plan.outputs[planned], &comparer);
+            let is_alike = run.output().same(self.runs[planned].output(), &comparer);
             (is_alike && run.verdict() == Verdict::Passed).then(|| test.name().to_owned())
         };
         Ok(suite.tests()?.par_iter().zip(tests).map(replay).collect())

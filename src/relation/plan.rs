@@ -28,7 +28,6 @@ pub struct Plan {
     /// For each test, the value of each input.
     pub inputs: Vec<Vec<Datum>>,
     /// For each test, what the original gave.
-    pub outputs: Vec<Output>,
     pub observed: Vec<Observed>,
     /// Those of one source are adjacent.
     pub groups: Vec<Group>,
@@ -243,11 +242,11 @@ fn blindness(relation: &Relation) -> Option<Diagnostic> {
 }
 
 impl Plan {
-    fn push<R: AsRef<Output>>(&mut self, entry: Entry<R>, runs: &mut Vec<R>) -> usize {
+    fn push<R>(&mut self, entry: Entry<R>, runs: &mut Vec<R>) -> usize {
         self.tests.push(entry.test);
         self.origins.push(entry.origin);
         self.inputs.push(entry.inputs);
-        self.outputs.push(entry.run.as_ref().clone());
+
         runs.push(entry.run);
         self.observed.push(entry.observed);
         self.tests.len() - 1
