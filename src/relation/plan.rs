@@ -16,6 +16,8 @@ use crate::suite::{Output, Test};
 pub const MAX_TESTS: usize = 1_000_000;
 /// A relation over two sources pairs each test with at most this many others.
 pub const MAX_PAIRS: usize = 32;
+/// A group takes far more memory while it waits to be entered in the plan.
+const FORMED_AT_ONCE: usize = 2048;
 
 #[derive(Default)]
 pub struct Plan {
@@ -96,25 +98,25 @@ impl Relations {
         let mut refused = HashSet::default();
         for depth in 1..=self.depth {
             let first_follow_up = plan.tests.len();
-            let attempts = self.attempts(&plan, &generation)?;
-            let form = |(relation, sources): &(_, SmallVec<_>)| {
-                self.form(&plan, *relation, sources, |test| run(test, false))
-            };
-            let all: Vec<_> = attempts.par_iter().map(form).collect();
-            for (formed, (relation, sources)) in all.into_iter().zip(attempts) {
-                match formed? {
-                    Some(Ok((mut group, entries))) => {
-                        group
-                            .tests
-                            .extend(entries.into_iter().map(|entry| plan.push(entry, &mut runs)));
-                        plan.groups.push(group);
+            for attempts in self.attempts(&plan, &generation)?.chunks(FORMED_AT_ONCE) {
+                let form = |(relation, sources): &(_, SmallVec<_>)| {
+                    self.form(&plan, *relation, sources, |test| run(test, false))
+                };
+                let all: Vec<_> = attempts.par_iter().map(form).collect();
+                for (formed, (relation, sources)) in all.into_iter().zip(attempts) {
+                    match formed? {
+                        Some(Ok((mut group, entries))) => {
+                            let added = entries.into_iter().map(|it| plan.push(it, &mut runs));
+                            group.tests.extend(added);
+                            plan.groups.push(group);
+                        }
+                        Some(Err(mistake)) if sources.iter().all(|&it| it < plan.sources) => {
+                            return Err(mistake);
+                        }
+                        // Sources that the user did not choose may well lie at the schema's edge.
+                        Some(Err(why)) if refused.insert(*relation) => plan.warnings.push(why),
+                        _ => {}
                     }
-                    Some(Err(mistake)) if sources.iter().all(|&it| it < plan.sources) => {
-                        return Err(mistake);
-                    }
-                    // Sources that the user did not choose may well lie at the schema's edge.
-                    Some(Err(why)) if refused.insert(relation) => plan.warnings.push(why),
-                    _ => {}
                 }
             }
             if depth < self.depth {
