@@ -7,6 +7,7 @@ use super::recipe::{Content, Message, Source};
 use super::script::{Delay, Kind, Receive, Script, Send, Step};
 use super::test::{Bindings, Parts, Track};
 use super::{Case, PortId, Suite, Test};
+use crate::diagnostic::Place;
 use crate::soap::Payload;
 use crate::xml::TagId;
 
@@ -29,8 +30,8 @@ impl Act {
 }
 
 impl Script {
-    pub(super) fn literal(suite: &Suite, tag: TagId, acts: &[Act]) -> Self {
-        let (mut script, place) = (Self::default(), suite.place(tag));
+    pub(super) fn literal(suite: &Suite, tag: TagId, place: &Place, acts: &[Act]) -> Self {
+        let mut script = Self::default();
         for &Act { port, is_request, ref payload, wait, delay } in acts {
             let operation = suite.ports[port].operation.name;
             let receive =
@@ -69,8 +70,9 @@ impl Test {
         let (case, replaced, scripted) = (Arc::new(case), None, None);
         let bindings =
             Bindings { suite: suite.clone(), case, row: 0, round: 0, replaced, scripted };
+        let place = suite.place(tag);
         let track = |(partner, acts): (usize, &Vec<Act>)| {
-            let script = Arc::new(Script::literal(suite, tag, acts).completed(partner));
+            let script = Arc::new(Script::literal(suite, tag, &place, acts).completed(partner));
             let mut track = Track::new(&script, bindings.context(partner, None));
             if partner < standing_by && !acts.is_empty() {
                 track.changes_mut().lender = Some(bindings.clone());

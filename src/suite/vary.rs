@@ -135,7 +135,8 @@ impl Test {
     pub fn stand_by_with(&mut self, partner: usize, answers: Vec<(PortId, Payload)>) {
         let acts = answers.into_iter().map(|(port, answer)| Act::new(port, false, Some(answer)));
         let bindings = self.0.bindings.clone();
-        let script = Script::literal(&bindings.suite, bindings.case.tag, &acts.collect::<Vec<_>>());
+        let (suite, tag) = (&bindings.suite, bindings.case.tag);
+        let script = Script::literal(suite, tag, &suite.place(tag), &acts.collect::<Vec<_>>());
         let track = self.track_mut(partner);
         *track = Track::new(&Arc::new(script), bindings.context(partner, None));
         track.changes_mut().lender = Some(bindings);
