@@ -14,7 +14,7 @@ use super::scope::fault_handlers;
 use crate::bpel::{self, Spec, activities, declarations, is_yes};
 use crate::engine::model::View;
 use crate::xml::{Name, Tag, TagId};
-use crate::xpath::syntax::{Kind, Test};
+use crate::xpath::syntax::{Expr, Kind, Op, Test};
 
 pub type Live = FixedBitSet;
 
@@ -312,10 +312,17 @@ impl Liveness {
     }
 }
 
-/// The stores that some code reads other than as XPath's variables.
+/// The stores that some code reads other than as XPath's variables, or where it may tell `0` from
+/// `-0`, as a division and an extension function can.
 fn spelled(reader: &Reader, code: Tag) -> impl Iterator<Item = Key> {
-    let is_xpath = |tag: &Tag| bpel::holds_expression(*tag) && !tag.text().contains("Property");
-    let accesses = bpel::walk(code).filter(move |tag| !is_xpath(tag));
+    let divides_by_unknown = |expr: &Expr| match &expr.kind {
+        Kind::Binary { op: Op::Divide, right, .. } => !matches!(right.kind, Kind::Number(_)),
+        _ => false,
+    };
+    let is_blind = move |expr: &Expr| stays_down(expr) && !expr.walk().any(divides_by_unknown);
+    let accesses = bpel::walk(code).filter(move |tag| {
+        !bpel::holds_expression(*tag) || reader.expression(*tag).is_none_or(|expr| !is_blind(&expr))
+    });
     let accesses = accesses.flat_map(|tag| reader.accesses(tag));
     accesses.filter(|access| !access.is_write).map(|access| access.store.key)
 }

@@ -75,6 +75,8 @@ a loop with no round | {$y := count(#item)}[[{while $y > 0}{$y := $y - 1}</while
 a count that is no multiple | {$y := 5 * count(#item) + 4}{if $y >= [[5|4]]}{$x := 1}</if>
 +5 is less than nothing | {$y := #count}{if #big >= $y}{$x := $y}<else>{$x := #big}</else></if>{if $y - $x [[> 0|!= 0]]}{$x := 1}</if>
 05 is spelled out | {$y := 5}{if #count [[>|>=]] $y}{$y := #count}</if><assign><copy><from variable="y"/><to>#note</to></copy></assign>{ask}
+-0 is a divisor | {if #big [[>|>=]] 0}{$y := #big}</if>{$x := 1 div $y}
+-0 goes to a stylesheet | {if #big [[>|>=]] 0}{$y := #big}</if>{$in.body := bpel:doXslTransform('items.xsl', $in.body, 'n', $y)}{ask}
 a copy that nests the name | {#note := $in.body}{$x := count($in.body[[/|//]]s:count)}
 a stylesheet that keeps a nested name | {$in.body := bpel:doXslTransform('items.xsl', $in.body)}{$x := count($in.body[[/|//]]s:note)}
 a stylesheet sees the sign of zero | {$in.body := bpel:doXslTransform('items.xsl', $in.body, 'n', [[0|-0]])}{ask}
