@@ -189,9 +189,30 @@ impl Element {
                 }
             }
         });
-        if self == other {
+        let shares_all = self.elements().zip(other.elements()).all(|(own, theirs)| own.is(theirs));
+        if shares_all && self == other && self.is_written_like(other) {
             self.clone_from(other);
         }
+    }
+
+    /// Whether the other's prefixes spell its own names, and resolve its values, as its own do.
+    fn is_written_like(&self, other: &Self) -> bool {
+        let (own, theirs) = (self.namespaces(), other.namespaces());
+        let spells_alike = |name: Name| {
+            own.prefix(name.namespace()).unwrap_or("")
+                == theirs.prefix(name.namespace()).unwrap_or("")
+        };
+        let resolves_alike = |value: &Text| {
+            let value = value.as_str();
+            let qname = super::trim(&value).split_once(':');
+            qname.is_none_or(|(prefix, _)| own.uri(prefix) == theirs.uri(prefix))
+        };
+        spells_alike(self.name())
+            && self.attributes().iter().all(|it| spells_alike(it.name) && resolves_alike(&it.value))
+            && self
+                .children()
+                .iter()
+                .all(|it| !matches!(it, Node::Text(text) if !resolves_alike(text)))
     }
 
     pub fn renamed(mut self, name: Name) -> Self {
@@ -337,6 +358,16 @@ mod tests {
         new.share_with(&old);
         assert_eq!(new.to_string(), text);
         assert!(new.child("b").unwrap().is(old.child("b").unwrap()));
+    }
+
+    #[test]
+    fn sharing_keeps_prefixes() {
+        let old = r#"<a><p:b xmlns:p="urn:b"/><c xmlns:t="urn:old">t:T</c></a>"#;
+        let new = r#"<a><q:b xmlns:q="urn:b"/><c xmlns:t="urn:new">t:T</c></a>"#;
+        let mut new = Element::parse(new).unwrap();
+        new.share_with(&Element::parse(old).unwrap());
+        assert_eq!(new.child("b").unwrap().namespaces().prefix("urn:b"), Some("q"));
+        assert_eq!(new.child("c").unwrap().namespaces().uri("t"), Some("urn:new"));
     }
 
     #[test]
