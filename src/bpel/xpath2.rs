@@ -37,7 +37,8 @@ pub fn meaning(tag: Tag<'_>) -> Cow<'_, str> {
             Some((expr.span.clone(), new.or_else(|| without_prefix(expr, &text, tag))?))
         };
         let Some((span, new)) = whole.walk().find_map(rewrite) else { break };
-        text.to_mut().replace_range(span, &new);
+        // The blank keeps it apart from an operator's name, as in `and(`.
+        text.to_mut().replace_range(span, &format!(" {new}"));
     }
     text
 }

@@ -30,6 +30,18 @@
     </assign>
   </case>
 
+  <case fact="XPath 2.0 needs no blank before a parenthesis" gives="false">
+    <set to="$order/item[1]">'0'</set>
+    <assign>
+      <copy>
+        <from expressionLanguage="urn:oasis:names:tc:wsbpel:2.0:sublang:xpath2.0">
+          true() and($order/item[1]) = true()
+        </from>
+        <to variable="log"/>
+      </copy>
+    </assign>
+  </case>
+
   <case fact="XPath 2.0 compares and adds dates, and has a namespace for the functions of 1.0"
       gives="true false 2000-03-01 P2D true 2000-01-01T03:00:00Z">
     <assign xmlns:fn="http://www.w3.org/2005/xpath-functions" xmlns:s="http://www.w3.org/2001/XMLSchema">
