@@ -203,6 +203,10 @@ impl Element {
                 == theirs.prefix(name.namespace()).unwrap_or("")
         };
         let resolves_alike = |value: &Text| {
+            if value.as_number().is_some() {
+                return true;
+            }
+
             let value = value.as_str();
             let qname = super::trim(&value).split_once(':');
             qname.is_none_or(|(prefix, _)| own.uri(prefix) == theirs.uri(prefix))

@@ -219,3 +219,14 @@ fn the_exchange_formats_obey_their_schemas() {
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     }
 }
+
+/// The files are as the version that wrote format 1 left them, and are never written again.
+#[test]
+fn results_of_format_1_open_whole() {
+    let project = Project::copy_of(&crate::support::checkout("tests/stored/format-1"));
+    for kind in ["analysis", "location", "mining", "study"] {
+        let file = format!("{kind}.json");
+        project.run(&format!("report {file} --out {kind}")).exits(0);
+        assert_eq!(stored(&project, &format!("{kind}/results.json")), stored(&project, &file));
+    }
+}

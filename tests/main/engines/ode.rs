@@ -113,8 +113,9 @@ fn an_original_whose_output_varies_stops_the_analysis() {
 #[test]
 #[ignore = "waits for an engine that is down"]
 fn a_failure_of_the_engines_own_is_never_a_kill() {
+    // The original runs strictly, with stand-by mocks, and once more to see that it is steady.
     let engine =
-        ode(|instance| if instance < 4 { number(1) } else { fault("the database is full") });
+        ode(|instance| if instance < 3 { number(1) } else { fault("the database is full") });
     let outcome = with_variant("Other").run(&format!("analyze . --mutant-files variants {engine}"));
     outcome.exits(3).says(&["the database is full"]);
 }
