@@ -10,9 +10,11 @@ mod survivor;
 mod trial;
 mod verdict;
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::sync::OnceLock;
 
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 use rayon::prelude::*;
 
 use self::original::Original;
@@ -124,33 +126,45 @@ impl<'a> Analyst<'a> {
         mutants: &[Mutant],
         on_batch: &(dyn Fn(&[MutantResult]) + Sync),
     ) -> Result<Vec<MutantResult>> {
-        // Mutants of one place share work, so they stay together. The places are dealt out in turn,
-        // since those early in the process cost the most.
-        let size = mutants
-            .len()
-            .div_ceil(2 * rayon::current_num_threads())
-            .clamp(1, self.runner.batch_size());
-        let order = (0..mutants.len()).sorted_by_key(|&index| mutants[index].site).collect_vec();
-        let places = order.chunk_by(|&a, &b| mutants[a].site == mutants[b].site).collect_vec();
-        let count = mutants.len().div_ceil(size);
-        let order = (0..count)
-            .flat_map(|hand| places.iter().skip(hand).step_by(count).copied().flatten())
-            .copied()
-            .collect_vec();
-        let work = |batch: &[usize]| {
+        let work = |batch: Vec<usize>| {
             let results =
                 self.judge_batch(&batch.iter().map(|&index| &mutants[index]).collect_vec())?;
             on_batch(&results);
-            Ok(batch.iter().copied().zip(results).collect_vec())
+            Ok(batch.into_iter().zip(results).collect_vec())
         };
         let batches: Vec<_> =
-            order.par_chunks(size).with_max_len(1).map(work).collect::<Result<_>>()?;
+            self.deal(mutants).into_par_iter().with_max_len(1).map(work).collect::<Result<_>>()?;
         Ok(batches
             .into_iter()
             .flatten()
             .sorted_by_key(|(index, _)| *index)
             .map(|(_, result)| result)
             .collect())
+    }
+
+    /// The indices of the mutants, in batches of about equal work. Mutants of one place share work,
+    /// so they stay together.
+    fn deal(&self, mutants: &[Mutant]) -> Vec<Vec<usize>> {
+        let (threads, size) = (rayon::current_num_threads(), self.runner.batch_size());
+        // Batches of light mutants are longer, and should still fit.
+        let count = (mutants.len() * 5 / 4).div_ceil(size).max(1).next_multiple_of(threads);
+        let order = (0..mutants.len()).sorted_by_key(|&index| mutants[index].site).collect_vec();
+        let places = order.chunk_by(|&a, &b| mutants[a].site == mutants[b].site);
+        let weigh = |place: &[usize]| {
+            let reaching = self.tests_reaching(&mutants[place[0]]).count();
+            place.len() * (1 + self.baseline.runs.len() / 4 + reaching)
+        };
+        let mut hands: BinaryHeap<_> = vec![Reverse((0, Vec::new())); count].into();
+        for (weight, place) in places.map(|place| (weigh(place), place)).sorted().rev() {
+            let Reverse((work, hand)) = &mut *hands.peek_mut().expect("there is a thread");
+            *work += weight;
+            hand.extend_from_slice(place);
+        }
+        let batches = |Reverse((_, mut hand)): Reverse<(usize, Vec<usize>)>| {
+            hand.sort_by_key(|&index| mutants[index].site);
+            hand.chunks(size).map(<[usize]>::to_vec).collect_vec()
+        };
+        hands.into_iter().flat_map(batches).collect()
     }
 
     fn judge_batch(&self, mutants: &[&Mutant]) -> Result<Vec<MutantResult>> {
@@ -171,12 +185,16 @@ impl<'a> Analyst<'a> {
         }
         let deployment = self.runner.deploy(&candidates)?;
         let records = trial::hold(self, &*deployment, &candidates)?;
-        for (index, (record, place)) in records.into_iter().zip(places).enumerate() {
-            match deployment.refusal(index) {
-                Some(message) => self.refuse(&mut results[place], message.into()),
-                None => self.conclude(&candidates[index], record, &mut results[place]),
-            }
-        }
+        let refusals = (0..candidates.len()).map(|index| deployment.refusal(index)).collect_vec();
+        let ran =
+            results.iter_mut().enumerate().filter(|(place, _)| places.binary_search(place).is_ok());
+        // A few survivors take most of the time here, and an idle thread can take some over.
+        izip!(ran, &candidates, records, refusals).collect_vec().into_par_iter().for_each(
+            |((_, result), candidate, record, refusal)| match refusal {
+                Some(message) => self.refuse(result, message.into()),
+                None => self.conclude(candidate, record, result),
+            },
+        );
         Ok(results)
     }
 

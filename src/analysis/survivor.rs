@@ -12,6 +12,7 @@ use super::Analyst;
 use super::trial::Record;
 use crate::bpel;
 use crate::engine::{Conflicts, Event, FrameId, Machine, Observer};
+use crate::mutation::Mutant;
 use crate::results::{Oracle, Survival};
 use crate::runner::{Candidate, Embedded, MAX_EXPLORED_STEPS, Terms};
 use crate::suite::Output;
@@ -39,7 +40,7 @@ impl Analyst<'_> {
         // The bound is on all the tests together, so those that take new paths come first.
         let (runs, mut paths) = (&self.baseline.runs, foldhash::HashSet::default());
         let (new, repeated): (Vec<_>, Vec<_>) = self
-            .tests_reaching(candidate)
+            .tests_reaching(&candidate.mutant)
             .filter(can_race)
             .partition(|&test| paths.insert(&runs[test].coverage));
         let tests = [new, repeated].concat();
@@ -80,9 +81,9 @@ impl Analyst<'_> {
     }
 
     /// The tests on which the original comes to the changed place.
-    fn tests_reaching(&self, candidate: &Candidate) -> impl Iterator<Item = usize> {
-        let site = self.subject.process.document.tag(candidate.mutant.site);
-        let is_whole = site.parent().is_none() || candidate.mutant.edits().len() > 1;
+    pub(super) fn tests_reaching(&self, mutant: &Mutant) -> impl Iterator<Item = usize> {
+        let site = self.subject.process.document.tag(mutant.site);
+        let is_whole = site.parent().is_none() || mutant.edits().len() > 1;
         // A branch or a handler is reached when its activity is.
         let statement = bpel::walk(site)
             .find(|tag| bpel::is_statement(*tag))
@@ -110,7 +111,7 @@ impl Analyst<'_> {
                 format!("showed {place}, but the `{}` oracle missed it", self.options.oracle),
             );
         }
-        let reaching: Vec<usize> = self.tests_reaching(candidate).collect();
+        let reaching: Vec<usize> = self.tests_reaching(&candidate.mutant).collect();
         let reach = format!("reached by {} of {} tests", reaching.len(), self.baseline.runs.len());
         let Some(embedded) = self.runner.embedded().filter(|_| !reaching.is_empty()) else {
             return match reaching.len() {

@@ -1,7 +1,7 @@
 //! One pass of a batch of mutants through the tests and the groups, on the default schedule.
 
 use std::cell::RefCell;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 
@@ -32,9 +32,9 @@ pub struct Record {
     pub detected: Detections,
     pub spectrum: Spectrum,
     /// The first run whose output differs; one that ends, if there is any such.
-    pub difference: Option<Rc<Seen>>,
+    pub difference: Option<Arc<Seen>>,
     /// Likewise, the first that fails its test.
-    pub failure: Option<Rc<Seen>>,
+    pub failure: Option<Arc<Seen>>,
     /// Likewise, the first group that is not satisfied.
     pub failed_group: Option<FailedGroup>,
     /// Whether a fault or an exit stopped a concurrent branch in any run.
@@ -53,7 +53,7 @@ pub struct FailedGroup {
 }
 
 /// For each mutant, its run on one test; none where that is the original's.
-type Column = Vec<Option<Rc<Seen>>>;
+type Column = Vec<Option<Arc<Seen>>>;
 
 struct Trial<'a> {
     analyst: &'a Analyst<'a>,
@@ -190,11 +190,11 @@ impl Trial<'_> {
 }
 
 impl Analyst<'_> {
-    pub(super) fn see(&self, test: usize, run: Run) -> Rc<Seen> {
+    pub(super) fn see(&self, test: usize, run: Run) -> Arc<Seen> {
         let is_default = run.output() == self.baseline.runs[test].output();
         let observed = (!is_default).then(|| self.subject.relations.observe(run.output()));
         let observed = observed.filter(|observed| *observed != self.baseline.plan.observed[test]);
-        Rc::new(Seen {
+        Arc::new(Seen {
             test,
             differs: !is_default && !self.original.gave(test, run.output()),
             run,
@@ -204,8 +204,8 @@ impl Analyst<'_> {
 }
 
 impl Record {
-    pub fn note(&mut self, seen: &Rc<Seen>, is_source: bool) {
-        let keep_first = |first: &mut Option<Rc<Seen>>| {
+    pub fn note(&mut self, seen: &Arc<Seen>, is_source: bool) {
+        let keep_first = |first: &mut Option<Arc<Seen>>| {
             let key = |seen: &Seen| (seen.run.output().endless, seen.test);
             if first.as_ref().is_none_or(|first| key(seen) < key(first)) {
                 *first = Some(seen.clone());

@@ -38,7 +38,7 @@ pub fn by_mutants(
             batch.iter().filter_map(|mutant| compiler.compile(mutant).ok()).collect_vec();
         judge(&checker, &candidates, &trials)
     };
-    let batches = mutants.par_chunks(runner.batch_size() / 4).map(judge_batch);
+    let batches = mutants.par_chunks(runner.batch_size() / 5).map(judge_batch);
     let failures = batches.collect::<Result<Vec<_>>>()?.concat();
     let caught = failures.iter().filter(|failed| !failed.is_empty()).count();
     mining.mutants = Caught { tried: failures.len(), caught };

@@ -68,7 +68,7 @@ impl Runner for Embedded {
     }
 
     fn batch_size(&self) -> usize {
-        if self.takes_shortcuts { 1024 } else { 16 }
+        if self.takes_shortcuts { 1280 } else { 16 }
     }
 
     fn deploy<'a>(&'a self, candidates: &'a [Candidate]) -> Result<Box<dyn Deployment + 'a>> {

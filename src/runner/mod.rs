@@ -100,7 +100,7 @@ pub trait Runner: Sync {
     /// Runs the process as it is.
     fn original(&self, test: &Test, terms: Terms) -> Result<Run>;
 
-    /// How many mutants are best deployed together.
+    /// The most mutants that are deployed together.
     fn batch_size(&self) -> usize;
 
     fn deploy<'a>(&'a self, candidates: &'a [Candidate]) -> Result<Box<dyn Deployment + 'a>>;
