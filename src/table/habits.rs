@@ -21,23 +21,24 @@ pub(super) fn respelt(cell: &str) -> Option<EcoString> {
     }
 }
 
-/// Whether two names differ only in case and in what separates their words.
-pub(super) fn is_alike(a: &str, b: &str) -> bool {
-    fn letters(name: &str) -> impl Iterator<Item = char> {
-        name.chars().filter(|next| !" _-".contains(*next)).flat_map(char::to_lowercase)
-    }
+/// A name without its case and what separates its words.
+pub(super) fn letters(name: &str) -> impl Iterator<Item = char> {
+    name.chars().filter(|next| !" _-".contains(*next)).flat_map(char::to_lowercase)
+}
+
+fn is_alike(a: &str, b: &str) -> bool {
     letters(a).eq(letters(b))
 }
 
 /// Gives a wanted name that no column has to the one spare column with a like name.
 pub(super) fn rename(columns: &mut [EcoString], wanted: &[String]) {
     for name in wanted {
-        let is_spare = |column: &EcoString| !wanted.iter().any(|other| other == column);
-        let alike = columns.iter().positions(|column| is_spare(column) && is_alike(column, name));
-        if let Some(index) =
-            alike.exactly_one().ok().filter(|_| !columns.iter().any(|it| it == name))
-        {
-            columns[index] = name.into();
+        if columns.iter().all(|column| column != name) {
+            let is_spare = |column: &EcoString| !wanted.iter().any(|other| other == column);
+            let alike = columns.iter().positions(|it| is_alike(it, name) && is_spare(it));
+            if let Ok(index) = alike.exactly_one() {
+                columns[index] = name.into();
+            }
         }
     }
 }

@@ -283,8 +283,9 @@ impl Row {
     }
 
     fn count_of(&self, names: &[String]) -> usize {
-        let is_held = |name: &&String| self.filled().any(|cell| habits::is_alike(cell, name));
-        names.iter().filter(is_held).count()
+        let letters = |name: &str| habits::letters(name).collect::<String>();
+        let held: foldhash::HashSet<_> = self.filled().map(|cell| letters(cell)).collect();
+        names.iter().filter(|name| held.contains(&letters(name))).count()
     }
 
     /// Whether a template could refer to a column named after any of its cells.
