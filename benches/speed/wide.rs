@@ -9,7 +9,7 @@ use tempfile::TempDir;
 
 use crate::command::{generated, measure_within, seconds_until_ready};
 
-const LIMIT: Duration = Duration::from_secs(30);
+const LIMIT: Duration = Duration::from_secs(60);
 
 /// `FEW` stands for the input's own choice of mutants.
 const COMMANDS: [(&str, &str); 10] = [

@@ -6,7 +6,7 @@ use super::{Common, Ending, Format, TargetArgs, console};
 use crate::diagnostic::Result;
 use crate::metamorphic::draft::Draft;
 use crate::mine::{self, Mined, flow, xes};
-use crate::mutation::Selection;
+use crate::mutation::{Amount, Selection};
 use crate::report::{self, Folder};
 use crate::results::{Conformance, FORMAT, Mining, Outline};
 
@@ -41,6 +41,9 @@ pub struct Mine {
     /// Only these operators
     #[arg(long, value_name = "CODE,CODE", value_delimiter = ',')]
     operators: Vec<String>,
+    /// A seeded sample of those mutants: a number, or a share such as 25%
+    #[arg(long, value_name = "N|N%")]
+    sample: Option<Amount>,
 }
 
 impl Mine {
@@ -69,6 +72,7 @@ impl Mine {
         let selection = Selection {
             catalogue: self.catalogue,
             operators: self.operators,
+            sample: self.sample,
             ..Selection::default()
         };
         let mutants = selection.mutants(&subject.settings, &subject.process, common.seed)?;
