@@ -66,7 +66,8 @@ impl Stylesheet {
     pub fn transform(&self, source: &Element, parameters: &[(Name, Value)]) -> Result<Node, Error> {
         let arguments =
             parameters.iter().map(|(name, value)| (*name, Argument::of(value))).collect();
-        let job = Job { sheet: self.clone(), source: source.clone(), arguments };
+        let prefixes = source.namespaces().iter().collect();
+        let job = Job { sheet: self.clone(), source: source.clone(), prefixes, arguments };
         MEMORY.get(&job).unwrap_or_else(|| {
             let result = match catch_unwind(AssertUnwindSafe(|| job.run(SMALL_STACK_SIZE))) {
                 Ok(Ok(result)) => Ok(result),
@@ -129,6 +130,8 @@ impl Argument {
 struct Job {
     sheet: Stylesheet,
     source: Element,
+    /// Equal trees may have other prefixes, which a stylesheet can see.
+    prefixes: Vec<(&'static str, &'static str)>,
     arguments: Vec<(Name, Argument)>,
 }
 
@@ -350,6 +353,21 @@ mod tests {
                 transform(version, declarations, template).as_deref(),
                 Ok(expected),
                 "{template}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_source_with_other_prefixes_is_transformed_anew() {
+        let body = r#"<x:template match="/"><x:value-of select="name(*)"/></x:template>"#;
+        let folder = project(&[("main.xsl", &sheet("", body))]);
+        let files = Files::new(folder.path());
+        let sheet = Stylesheet::load(&folder.path().join("main.xsl"), &files).unwrap();
+        for prefix in ["p", "q"] {
+            let source = Element::parse(&format!("<{prefix}:a xmlns:{prefix}='urn:a'/>")).unwrap();
+            assert_eq!(
+                sheet.transform(&source, &[]).unwrap().text().as_str(),
+                format!("{prefix}:a")
             );
         }
     }
