@@ -1,5 +1,7 @@
 //! The whole `analyze` command: full matrix, ranks and reports.
 
+use tempfile::TempDir;
+
 use crate::command::{generated, measure};
 
 pub fn shortcuts() {
@@ -15,10 +17,18 @@ pub fn shortcuts() {
     );
 }
 
+/// The least seconds of each subject on its number of threads, in three turns. These ratios lie
+/// closer to their limits than a shared machine's speed varies.
+fn quickest(runs: [(&TempDir, u8); 2]) -> [f64; 2] {
+    let time = |(subject, jobs): (&TempDir, u8)| {
+        measure(subject.path(), &format!("analyze . --jobs {jobs}")).seconds
+    };
+    (0..3).map(|_| runs.map(time)).fold([f64::MAX; 2], |[a, b], [c, d]| [a.min(c), b.min(d)])
+}
+
 pub fn threads() {
     let Some(subject) = generated(100, 1000) else { return };
-    let [one, two] =
-        [1, 2].map(|jobs| measure(subject.path(), &format!("analyze . --jobs {jobs}")).seconds);
+    let [one, two] = quickest([(&subject, 1), (&subject, 2)]);
     println!(
         "  100 activities, 1,000 rows: one thread {one:.2} s; two {two:.2} s: {:.2} times",
         one / two
@@ -27,8 +37,7 @@ pub fn threads() {
 
 pub fn rows() {
     let (Some(few), Some(many)) = (generated(100, 300), generated(100, 3000)) else { return };
-    let [few, many] =
-        [few, many].map(|subject| measure(subject.path(), "analyze . --jobs 2").seconds);
+    let [few, many] = quickest([(&few, 2), (&many, 2)]);
     println!(
         "  100 activities: 300 rows {few:.2} s; 3,000 rows {many:.2} s: {:.1} times",
         many / few
