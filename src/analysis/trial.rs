@@ -128,9 +128,12 @@ impl Trial<'_> {
                 continue;
             };
             if seen.run.is_cut_short && !record.is_endless {
-                seen =
-                    self.analyst.see(index, self.deployment.run(mutant, test, terms.generous())?);
-                record.is_endless = seen.run.is_cut_short;
+                let longer = self.deployment.run(mutant, test, terms.generous())?;
+                record.is_endless = longer.is_cut_short;
+                // An endless run's further messages tell nothing, and take megabytes.
+                if !record.is_endless {
+                    seen = self.analyst.see(index, longer);
+                }
             }
             record.note(&seen, is_source);
             record.is_done = options.first_kill && record.detected.by(options.oracle);
