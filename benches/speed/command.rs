@@ -45,6 +45,13 @@ pub fn generated_with(activities: usize, rows: usize, seed: u64) -> Option<TempD
     Some(folder)
 }
 
+/// Times a command that must succeed, and takes no core from it to watch its memory.
+pub fn seconds(folder: &Path, arguments: &str) -> f64 {
+    let start = Instant::now();
+    assert!(command(folder, arguments).status().unwrap().success(), "`{arguments}` failed");
+    start.elapsed().as_secs_f64()
+}
+
 /// Runs a command that must succeed, in a folder.
 pub fn measure(folder: &Path, arguments: &str) -> Measure {
     measure_within(Duration::MAX, folder, arguments)

@@ -2,7 +2,7 @@
 
 use tempfile::TempDir;
 
-use crate::command::{generated, measure};
+use crate::command::{generated, measure, seconds};
 
 pub fn shortcuts() {
     let Some(subject) = generated(400, 50) else { return };
@@ -21,7 +21,7 @@ pub fn shortcuts() {
 /// closer to their limits than a shared machine's speed varies.
 fn quickest(runs: [(&TempDir, u8); 2]) -> [f64; 2] {
     let time = |(subject, jobs): (&TempDir, u8)| {
-        measure(subject.path(), &format!("analyze . --jobs {jobs}")).seconds
+        seconds(subject.path(), &format!("analyze . --jobs {jobs}"))
     };
     (0..3).map(|_| runs.map(time)).fold([f64::MAX; 2], |[a, b], [c, d]| [a.min(c), b.min(d)])
 }
