@@ -12,7 +12,7 @@ use crate::relation::{Channel, Group};
 use crate::runner::{Embedded, Terms};
 use crate::suite::{Output, Verdict};
 use crate::xml::Element;
-use crate::xpath::syntax::{self, Kind, Test};
+use crate::xpath::syntax::{self, Expr};
 
 pub struct Clues {
     pub slice: Slice,
@@ -71,7 +71,7 @@ impl Locator<'_> {
         let conditions = messages.flat_map(|message| &message.conditions);
         let failed = conditions.filter(|condition| condition.verdict != Verdict::Passed);
         let parsed = failed.filter_map(|it| syntax::parse(&it.expression).ok()).collect_vec();
-        parsed.iter().flat_map(|expr| expr.walk().filter_map(last_name)).collect()
+        parsed.iter().flat_map(|expr| expr.walk().filter_map(Expr::last_name)).collect()
     }
 }
 
@@ -87,11 +87,4 @@ fn name_at(output: &Output, channel: Channel, path: &[u32]) -> Option<String> {
         Some(element.name().local())
     };
     path.iter().scan(literal, descend).last().map(Into::into)
-}
-
-fn last_name(expr: &syntax::Expr) -> Option<String> {
-    let Kind::Path { steps, .. } = &expr.kind else { return None };
-    steps.iter().rev().find_map(|step| {
-        if let Test::Name(name) = &step.test { Some(name.local.clone()) } else { None }
-    })
 }

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use crate::bpel::{self, Process};
 use crate::xml::Text;
-use crate::xpath::syntax::{Expr, Kind, Op, Test};
+use crate::xpath::syntax::{Expr, Kind, Op};
 
 /// A comparison of a value with a constant, where behaviour may change.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -32,10 +32,6 @@ pub(super) fn of(process: &Process) -> Vec<(String, Border)> {
 fn last_name(expr: &Expr) -> Option<String> {
     match &expr.kind {
         Kind::Variable(name) => name.local.rsplit('.').next().map(String::from),
-        Kind::Path { steps, .. } => steps.iter().rev().find_map(|step| match &step.test {
-            Test::Name(name) => Some(name.local.clone()),
-            _ => None,
-        }),
-        _ => None,
+        _ => expr.last_name(),
     }
 }

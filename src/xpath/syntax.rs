@@ -261,6 +261,15 @@ impl Expr {
         }
     }
 
+    /// If it is a path, the local name of its last step that has one.
+    pub fn last_name(&self) -> Option<String> {
+        let Kind::Path { steps, .. } = &self.kind else { return None };
+        steps.iter().rev().find_map(|step| match &step.test {
+            Test::Name(name) => Some(name.local.clone()),
+            _ => None,
+        })
+    }
+
     /// Itself and everything inside it, outer before inner, from left to right.
     pub fn walk(&self) -> impl Iterator<Item = &Expr> {
         let mut pending = vec![self];
