@@ -37,3 +37,12 @@ pub mod wsdl;
 pub mod xml;
 pub mod xpath;
 pub mod xslt;
+
+/// Like `get_or_init`, but with no lock held meanwhile: a thread that waits for rayon's work may
+/// take up more that asks for the same cell.
+fn cached<T>(cell: &std::sync::OnceLock<T>, make: impl FnOnce() -> T) -> &T {
+    if cell.get().is_none() {
+        _ = cell.set(make());
+    }
+    cell.wait()
+}

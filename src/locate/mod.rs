@@ -25,6 +25,7 @@ use self::evidence::Evidence;
 use self::mutants::Experiment;
 use crate::baseline::Baseline;
 use crate::bpel;
+use crate::cached;
 use crate::diagnostic::Result;
 use crate::engine::{Id, Program};
 use crate::mutation::Mutant;
@@ -47,14 +48,6 @@ pub struct Locator<'a> {
     candidates: OnceLock<Vec<Candidate>>,
     experiment: OnceLock<Result<Experiment>>,
     evidence: OnceLock<Result<HashMap<Id, Evidence>>>,
-}
-
-fn cached<T>(cell: &OnceLock<T>, make: impl FnOnce() -> T) -> &T {
-    // Made outside the cell's lock: a thread that waits for rayon's work may be asked again.
-    if cell.get().is_none() {
-        _ = cell.set(make());
-    }
-    cell.wait()
 }
 
 /// Whether there are activities inside it.

@@ -79,7 +79,7 @@ impl Locator<'_> {
 
     /// The mutants that can run. Those of one place are adjacent, since they share work.
     fn candidates(&self) -> &[Candidate] {
-        super::cached(&self.candidates, || {
+        crate::cached(&self.candidates, || {
             let compiler = Compiler::new(self.program, &self.subject.suite, true);
             let mutants = self.mutants.iter().sorted_by_key(|mutant| mutant.site).collect_vec();
             mutants.par_iter().filter_map(|mutant| compiler.compile(mutant).ok()).collect()

@@ -184,17 +184,16 @@ impl Suite {
     }
 
     fn by_case(&self) -> &[Vec<Test>] {
-        self.expanded.get().unwrap_or_else(|| {
+        crate::cached(&self.expanded, || {
             // A test holds its suite, which must not hold the test in turn.
             let bare = Self { expanded: Arc::default(), ..self.clone() };
             let of_case = |case: &Arc<Case>| {
                 let test = |index| Test::new(&bare, case, index / case.rounds, index % case.rounds);
                 (0..case.test_count()).into_par_iter().map(test).collect()
             };
-            // No lock is held meanwhile, since a waiting thread may take up work that comes here.
-            let tests = self.cases.par_iter().map(of_case).collect();
-            self.expanded.get_or_init(|| tests)
+            self.cases.par_iter().map(of_case).collect()
         })
+        .as_slice()
     }
 
     /// A digest of the suite and of the WSDLs, templates and data that it names, wherever they lie.
