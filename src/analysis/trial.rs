@@ -70,7 +70,6 @@ pub fn hold(
     let record = |mutant| Record {
         cells: vec![b'-'; plan.tests.len()],
         group_verdicts: vec![b'-'; plan.groups.len()],
-
         is_done: deployment.refusal(mutant).is_some(),
         ..Record::default()
     };

@@ -26,7 +26,7 @@ pub struct Probing {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ProbeFailure {
     pub operation: String,
-    /// The content of the SOAP body, shrunk.
+    /// Shrunk: the content of the SOAP body, or the envelope if one element cannot hold it.
     pub request: String,
     pub reason: String,
     /// The options that try the same case again.
