@@ -9,9 +9,9 @@ use super::mutants::Choice;
 use super::{Common, Ending, TargetArgs, analyze, console};
 use crate::analysis::{self, Analyst};
 use crate::baseline::Baseline;
-use crate::diagnostic::Result;
+use crate::diagnostic::{Result, brief};
 use crate::generate::{DEFAULT_BUDGET, NewTest, Options, generate};
-use crate::report::{self, brief, counted};
+use crate::report::{self, counted};
 use crate::results::{FORMAT, MutantResult, Status};
 use crate::runner::Embedded;
 

@@ -9,9 +9,9 @@ use serde::Serialize;
 
 use super::{Common, Ending, TargetArgs};
 use crate::bpel::Process;
-use crate::diagnostic::{Diagnostic, Result};
+use crate::diagnostic::{Diagnostic, Result, brief};
 use crate::mutation::{Catalogue, Encoder, Mutant, Selection, read_files};
-use crate::report::{brief, counted, sides};
+use crate::report::{counted, sides};
 use crate::results::FORMAT;
 use crate::settings::Settings;
 use crate::xml::Document;

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
-use super::wording::brief;
+use crate::diagnostic::brief;
 use crate::results::{Analysis, Status};
 
 pub const PALETTE: [RGBColor; 4] = [

@@ -3,7 +3,8 @@
 use itertools::Itertools;
 
 use super::source::Source;
-use super::wording::{self, brief};
+use super::wording::{self};
+use crate::diagnostic::brief;
 use crate::results::{Analysis, Location};
 
 const MOST_ROWS: usize = 25;

@@ -6,8 +6,8 @@ use askama::Template;
 use itertools::Itertools;
 use serde_json::json;
 
-use super::{Folder, PAGE, RESULTS, brief, counted, html, percent, wording, write_json};
-use crate::diagnostic::{Diagnostic, Result, read_bytes};
+use super::{Folder, PAGE, RESULTS, counted, html, percent, wording, write_json};
+use crate::diagnostic::{Diagnostic, Result, brief, read_bytes};
 use crate::results::{Conformance, Example, FORMAT, Mining, Outline};
 
 /// The results again, under a name that no other command writes.

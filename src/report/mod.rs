@@ -30,7 +30,7 @@ pub use relations::{RANKING_FILES, ranking_text, suggestions_text, write_ranking
 pub use stored::Stored;
 pub use terminal::{analysis_text, location_text};
 pub use testing::{TESTING_FILES, testing_text, write_testing};
-pub use wording::{brief, counted, percent, sides};
+pub use wording::{counted, percent, sides};
 
 const RESULTS: &str = "results.json";
 const PAGE: &str = "report.html";

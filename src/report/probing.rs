@@ -5,9 +5,9 @@ use std::path::Path;
 use itertools::Itertools;
 
 use super::chart::Bars;
-use super::wording::{brief, counted};
+use super::wording::counted;
 use super::{Folder, PAGE, RESULTS, write_json};
-use crate::diagnostic::{Diagnostic, Result, read_bytes};
+use crate::diagnostic::{Diagnostic, Result, brief, read_bytes};
 use crate::results::{PlannedCall, ProbeFailure, Probing, Round};
 use crate::xml::escape_text;
 

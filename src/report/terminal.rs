@@ -5,7 +5,8 @@ use std::path::Path;
 use itertools::Itertools;
 
 use super::source::Source;
-use super::wording::{self, Figure, brief};
+use super::wording::{self, Figure};
+use crate::diagnostic::brief;
 use crate::results::{Analysis, Location};
 
 const WIDTH: usize = 100;

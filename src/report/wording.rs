@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-pub use crate::diagnostic::brief;
+use crate::diagnostic::brief;
 use crate::results::{
     Analysis, Basis, Location, MutantResult, Oracle, SearchInfo, Status, Suspect,
 };

@@ -5,7 +5,7 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
 
 use super::table::share;
-use crate::report::brief;
+use crate::diagnostic::brief;
 use crate::report::chart::{Canvas, Drawn, GRID, INK, LETTER, PALETTE, font, heading};
 
 /// At 8.4 cm, labels are about 7 points high.

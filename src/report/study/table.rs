@@ -3,7 +3,8 @@
 use itertools::Itertools;
 use serde::Serialize;
 
-use crate::report::{brief, markdown};
+use crate::diagnostic::brief;
+use crate::report::markdown;
 
 /// A table with more rows than this breaks across pages.
 const PAGE_ROWS: usize = 45;

@@ -6,8 +6,8 @@ mod junit;
 use itertools::Itertools;
 
 use super::Folder;
-use super::wording::{brief, counted};
-use crate::diagnostic::Result;
+use super::wording::counted;
+use crate::diagnostic::{Result, brief};
 use crate::results::{GroupCounts, TestFailure, TestResult, Testing, Waypoint};
 use crate::suite::Verdict;
 
